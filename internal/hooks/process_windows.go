@@ -1,0 +1,7 @@
+package hooks
+
+import "os/exec"
+
+const systemShell = "sh"
+
+func isolate(*exec.Cmd) {}

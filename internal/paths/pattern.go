@@ -1,0 +1,207 @@
+package paths
+
+import (
+	"math/bits"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// maxSegments lets the states of a match fit one word.
+const maxSegments = 63
+
+// HasMeta reports whether s has a character that is special in a pattern.
+func HasMeta(s string) bool { return strings.ContainsAny(s, `*?[\`) }
+
+// Escape returns the pattern that matches only s.
+func Escape(s string) string {
+	if !HasMeta(s) {
+		return s
+	}
+	var b strings.Builder
+	for i := range len(s) {
+		if strings.IndexByte(`*?[]\`, s[i]) >= 0 {
+			b.WriteByte('\\')
+		}
+		b.WriteByte(s[i])
+	}
+	return b.String()
+}
+
+// Unescape removes one level of backslashes.
+func Unescape(s string) string {
+	if strings.IndexByte(s, '\\') < 0 {
+		return s
+	}
+	var b strings.Builder
+	for i := 0; i < len(s); i++ {
+		if s[i] == '\\' && i+1 < len(s) {
+			i++
+		}
+		b.WriteByte(s[i])
+	}
+	return b.String()
+}
+
+// MatchName reports whether one file name matches a pattern, as fnmatch would.
+func MatchName(pattern, name string) bool {
+	if !HasMeta(pattern) {
+		return pattern == name
+	}
+	if pattern[0] == '*' && !HasMeta(pattern[1:]) {
+		return strings.HasSuffix(name, pattern[1:])
+	}
+	ok, err := doublestar.Match(portable(pattern), name)
+	if err != nil {
+		return Unescape(pattern) == name
+	}
+	return ok
+}
+
+var posixClasses = [...][2]string{
+	{"[:alnum:]", "a-zA-Z0-9"}, {"[:alpha:]", "a-zA-Z"}, {"[:blank:]", " \t"}, {"[:cntrl:]", "\x01-\x1f"},
+	{"[:digit:]", "0-9"}, {"[:graph:]", `\!"-~`}, {"[:lower:]", "a-z"}, {"[:print:]", " -~"},
+	{"[:punct:]", `\!"-/:-@[-` + "`{-~"}, {"[:space:]", " \t-\r"}, {"[:upper:]", "A-Z"}, {"[:xdigit:]", "0-9a-fA-F"},
+}
+
+// portable rewrites what doublestar reads differently from fnmatch: braces,
+// named classes, and a "]" that opens a class.
+func portable(pattern string) string {
+	if !strings.ContainsAny(pattern, "{}[") {
+		return pattern
+	}
+	for _, class := range posixClasses {
+		pattern = strings.ReplaceAll(pattern, class[0], class[1])
+	}
+	var b strings.Builder
+	for i, open := 0, -1; i < len(pattern); i++ {
+		switch c := pattern[i]; {
+		case c == '\\' && i+1 < len(pattern):
+			b.WriteByte(c)
+			i++
+		case c == '[' && open < 0:
+			open = i
+		case c == ']' && open >= 0:
+			if since := pattern[open+1 : i]; since == "" || since == "!" || since == "^" {
+				b.WriteByte('\\')
+			} else {
+				open = -1
+			}
+		case (c == '{' || c == '}') && open < 0:
+			b.WriteByte('\\')
+		}
+		b.WriteByte(pattern[i])
+	}
+	return b.String()
+}
+
+// A Pattern matches paths below a folder, one name at a time. A segment "**"
+// stands for any number of names.
+type Pattern struct {
+	// Base is the folder, taken literally.
+	Base     string
+	Segments []string
+}
+
+// NewPattern returns the pattern for glob below base. Names without wildcards
+// at its beginning become part of Base. It fails for a glob of too many names.
+func NewPattern(base, glob string) (Pattern, bool) {
+	p := Pattern{Base: base}
+	for name := range strings.SplitSeq(glob, "/") {
+		switch {
+		case name == "" || name == ".":
+		case p.Segments == nil && !HasMeta(name):
+			p.Base = Join(p.Base, name)
+		default:
+			p.Segments = append(p.Segments, name)
+		}
+	}
+	return p, len(p.Segments) <= maxSegments
+}
+
+// String returns the pattern as one absolute glob.
+func (p Pattern) String() string { return Join(Escape(p.Base), strings.Join(p.Segments, "/")) }
+
+// Find returns the length of the shortest beginning of path, of at least from
+// bytes and made of whole names, that the pattern matches. It is -1 if there is none.
+func (p Pattern) Find(path string, from int) int {
+	end, _ := p.scan(path, from)
+	return end
+}
+
+// Matches reports whether the pattern matches path itself.
+func (p Pattern) Matches(path string) bool { return p.Find(path, len(path)) >= 0 }
+
+// MayMatchBelow reports whether a path below dir, or dir itself, can match.
+func (p Pattern) MayMatchBelow(dir string) bool {
+	end, alive := p.scan(dir, 0)
+	return end >= 0 || alive || Within(dir, p.Base)
+}
+
+// scan keeps the set of segments that the next name may match, so that many
+// "**" cost no backtracking.
+func (p Pattern) scan(path string, from int) (end int, alive bool) {
+	rest, ok := Below(p.Base, path)
+	if !ok {
+		return -1, false
+	}
+	end = len(p.Base)
+	for states := p.skipStars(1); states != 0; {
+		if states>>len(p.Segments) != 0 && end >= from {
+			return end, true
+		}
+		if rest == "" {
+			return -1, true
+		}
+		name, after, _ := strings.Cut(rest, "/")
+		end, rest = len(path)-len(rest)+len(name), after
+		var next uint64
+		for ; states != 0; states &= states - 1 {
+			switch i := bits.TrailingZeros64(states); {
+			case i == len(p.Segments):
+			case p.Segments[i] == "**":
+				next |= 1 << i
+			case MatchName(p.Segments[i], name):
+				next |= 2 << i
+			}
+		}
+		states = p.skipStars(next)
+	}
+	return -1, false
+}
+
+func (p Pattern) skipStars(states uint64) uint64 {
+	for i, segment := range p.Segments {
+		if states>>i&1 != 0 && segment == "**" {
+			states |= 2 << i
+		}
+	}
+	return states
+}
+
+// maxAlternatives bounds what braces in a pattern expand to.
+const maxAlternatives = 1024
+
+// ExpandBraces returns the patterns that "{a,b}" in glob stands for. It fails
+// if there are too many.
+func ExpandBraces(glob string) ([]string, bool) {
+	var done []string
+	for todo := []string{glob}; len(todo) > 0; {
+		last := len(todo) - 1
+		next := todo[last]
+		todo = todo[:last]
+		end := strings.IndexByte(next, '}')
+		start := strings.LastIndexByte(next[:max(end, 0)], '{')
+		if start < 0 || start > 0 && next[start-1] == '\\' {
+			done = append(done, next)
+			continue
+		}
+		for choice := range strings.SplitSeq(next[start+1:end], ",") {
+			todo = append(todo, next[:start]+choice+next[end+1:])
+		}
+		if len(done)+len(todo) > maxAlternatives {
+			return nil, false
+		}
+	}
+	return done, true
+}

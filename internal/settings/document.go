@@ -1,0 +1,194 @@
+package settings
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/callgate/callgate/effect"
+)
+
+const (
+	maxSize    = 8 << 20
+	maxNesting = 100
+)
+
+// A document is a JSON object that may have comments and trailing commas.
+type document struct {
+	name  string
+	text  []byte
+	root  hujson.Value
+	lines []int // offsets at which lines after the first begin
+}
+
+// readFile refuses pipes and devices, which could block or never end.
+func readFile(name string, limit int64) ([]byte, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() && name != os.DevNull {
+		return nil, errors.New("it is not a regular file")
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	var data bytes.Buffer
+	data.Grow(int(min(info.Size(), limit)) + bytes.MinRead)
+	if n, err := data.ReadFrom(io.LimitReader(f, limit+1)); err != nil || n <= limit {
+		return data.Bytes(), err
+	}
+	return nil, fmt.Errorf("it is larger than %d MiB", limit>>20)
+}
+
+func parseDocument(name string, data []byte) (*document, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	if err != nil || len(text) > maxSize {
+		return nil, effect.Position{File: name}.Problemf("it is not text of at most 8 MiB")
+	}
+	d := &document{name: name, text: text}
+	for i := 0; ; {
+		n := bytes.IndexByte(text[i:], '\n')
+		if n < 0 {
+			break
+		}
+		i += n + 1
+		d.lines = append(d.lines, i)
+	}
+	deep, empty := scan(text)
+	if deep >= 0 {
+		return nil, d.at(deep).Problemf("it is nested more than %d deep", maxNesting)
+	}
+	// The parser wants a newline after a last comment. A file with no value holds no settings.
+	if d.root, err = hujson.Parse(slices.Concat(text, []byte("\n"))); err != nil && empty {
+		return parseDocument(name, slices.Concat(text, []byte("\n{}\n")[min(1, max(0, 1-len(text))):]))
+	} else if err != nil {
+		return nil, syntaxProblem(name, err)
+	}
+	if d.root.Value.Kind() != '{' {
+		return nil, d.position(&d.root).Problemf("settings must be a JSON object")
+	}
+	return d, nil
+}
+
+// scan returns where text is nested too deeply for the parser's stack, or -1,
+// and whether it has nothing but spaces and comments.
+func scan(text []byte) (tooDeep int, empty bool) {
+	depth, empty := 0, true
+	for i := 0; i < len(text); i++ {
+		end := ""
+		switch text[i] {
+		case ' ', '\t', '\r', '\n':
+			continue
+		case '{', '[':
+			if depth++; depth > maxNesting {
+				return i, false
+			}
+		case '}', ']':
+			depth--
+		case '"':
+			for i++; i < len(text) && text[i] != '"'; i++ {
+				if text[i] == '\\' {
+					i++
+				}
+			}
+		case '/':
+			if bytes.HasPrefix(text[i:], []byte("//")) {
+				end = "\n"
+			} else if bytes.HasPrefix(text[i:], []byte("/*")) {
+				end = "*/"
+			}
+		}
+		if end == "" {
+			empty = false
+		} else if n := bytes.Index(text[i+2:], []byte(end)); n >= 0 {
+			i += n + 1 + len(end)
+		} else {
+			return -1, empty && end == "\n"
+		}
+	}
+	return -1, empty
+}
+
+func syntaxProblem(name string, err error) error {
+	at := effect.Position{File: name}
+	_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d:", &at.Line, &at.Col) // without them, the file is still named
+	_, cause, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ": ")
+	if len(cause) > 200 {
+		cause = strings.ToValidUTF8(cause[:200], "") + "…"
+	}
+	return at.Problemf("invalid JSON: %s", cause)
+}
+
+func (d *document) at(offset int) effect.Position {
+	line, _ := slices.BinarySearch(d.lines, offset+1)
+	if line > 0 {
+		offset -= d.lines[line-1]
+	}
+	return effect.Position{File: d.name, Line: line + 1, Col: offset + 1}
+}
+
+func (d *document) position(v *hujson.Value) effect.Position { return d.at(v.StartOffset) }
+
+// members yields an object's members, a repeated name each time.
+func members(v *hujson.Value) func(func(string, *hujson.Value) bool) {
+	return func(yield func(string, *hujson.Value) bool) {
+		object, _ := v.Value.(*hujson.Object)
+		for i := 0; object != nil && i < len(object.Members); i++ {
+			name, _ := text(&object.Members[i].Name)
+			if !yield(name, &object.Members[i].Value) {
+				return
+			}
+		}
+	}
+}
+
+// member returns the last member with a name, or nil.
+func member(v *hujson.Value, name string) (found *hujson.Value) {
+	for key, value := range members(v) {
+		if key == name {
+			found = value
+		}
+	}
+	return found
+}
+
+func elements(v *hujson.Value) (list []hujson.Value, ok bool) {
+	array, ok := v.Value.(*hujson.Array)
+	if !ok {
+		return nil, isNull(v)
+	}
+	return array.Elements, true
+}
+
+func isNull(v *hujson.Value) bool { return v.Value.Kind() == 'n' }
+
+func text(v *hujson.Value) (string, bool) {
+	if v == nil || v.Value.Kind() != '"' {
+		return "", false
+	}
+	literal := v.Value.(hujson.Literal)
+	if bytes.IndexByte(literal, '\\') < 0 {
+		return string(literal[1 : len(literal)-1]), true
+	}
+	return literal.String(), true
+}
+
+// scalar returns a string's text, or the spelling of another literal.
+func scalar(v *hujson.Value) string {
+	if s, ok := text(v); ok || v == nil {
+		return s
+	}
+	literal, _ := v.Value.(hujson.Literal)
+	return string(literal)
+}

@@ -1,0 +1,172 @@
+package settings
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+)
+
+// An Editor changes a JSON file, and leaves all other bytes as they are. After
+// an error its methods do nothing. A key is the path of names to a value.
+type Editor struct {
+	doc *document
+	err error
+}
+
+// Add appends the strings that an array does not have yet, and makes the array if need be.
+func (e *Editor) Add(key []string, items ...string) {
+	for _, item := range items {
+		array, list := e.array(key)
+		if array == nil {
+			e.SetDefault(key, "[]")
+			array, list = e.array(key)
+		}
+		if array != nil && !slices.ContainsFunc(list, func(v hujson.Value) bool { return scalar(&v) == item }) {
+			e.insert(array, Quote(item))
+		}
+	}
+}
+
+// Remove removes the strings for which unwanted reports true from an array.
+func (e *Editor) Remove(key []string, unwanted func(string) bool) {
+	for {
+		_, list := e.array(key)
+		i := slices.IndexFunc(list, func(v hujson.Value) bool {
+			s, ok := text(&v)
+			return ok && unwanted(s)
+		})
+		if i < 0 {
+			return
+		}
+		v, src := list[i], e.doc.text
+		from, to := v.StartOffset, v.EndOffset
+		if len(bytes.TrimSpace(v.BeforeExtra)) == 0 { // comments stay
+			from -= len(v.BeforeExtra)
+		}
+		switch {
+		case i < len(list)-1 || v.AfterExtra != nil:
+			e.splice(src[:from], bytes.TrimLeft(v.AfterExtra, " \t"), src[to+len(v.AfterExtra)+1:])
+		case i > 0:
+			comma := list[i-1].EndOffset + len(list[i-1].AfterExtra)
+			e.splice(src[:comma], src[comma+1:from], src[to:])
+		default:
+			e.splice(src[:from], src[to:])
+		}
+	}
+}
+
+// Set gives a key a value, which is JSON text.
+func (e *Editor) Set(key []string, value string) {
+	if v := e.find(key); v != nil {
+		e.splice(e.doc.text[:v.StartOffset], []byte(value), e.doc.text[v.EndOffset:])
+		return
+	}
+	last := len(key) - 1
+	e.SetDefault(key[:last], "{}")
+	if parent := e.find(key[:last]); parent != nil && parent.Value.Kind() == '{' {
+		e.insert(parent, Quote(key[last])+": "+value)
+	} else if parent != nil {
+		e.err = e.doc.position(parent).Problemf("%q must be an object", key[last-1])
+	}
+}
+
+// SetDefault is Set for a key that is absent or null.
+func (e *Editor) SetDefault(key []string, value string) {
+	if v := e.find(key); e.err == nil && (v == nil || isNull(v)) {
+		e.Set(key, value)
+	}
+}
+
+// Quote returns s as a JSON string, with "&", "<" and ">" left readable.
+func Quote(s string) string {
+	var b strings.Builder
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(s) // a string always encodes
+	return strings.TrimSuffix(b.String(), "\n")
+}
+
+func (e *Editor) find(key []string) *hujson.Value {
+	if e.err != nil {
+		return nil
+	}
+	v := &e.doc.root
+	for i := 0; v != nil && i < len(key); i++ {
+		v = member(v, key[i])
+	}
+	return v
+}
+
+func (e *Editor) array(key []string) (*hujson.Value, []hujson.Value) {
+	v := e.find(key)
+	if v == nil || isNull(v) {
+		return nil, nil
+	}
+	list, ok := elements(v)
+	if !ok {
+		e.err = e.doc.position(v).Problemf("%q must be an array", key[len(key)-1])
+		return nil, nil
+	}
+	return v, list
+}
+
+// insert adds the last item of an array or object, laid out like the one before it.
+func (e *Editor) insert(container *hujson.Value, item string) {
+	src, end := e.doc.text, container.EndOffset-1
+	at := len(bytes.TrimRight(src[:end], " \t\r\n"))
+	newline := "\n"
+	if bytes.Contains(src, []byte("\r\n")) {
+		newline = "\r\n"
+	}
+	var first, last *hujson.Value // the last item's beginning and end
+	switch c := container.Value.(type) {
+	case *hujson.Array:
+		if n := len(c.Elements); n > 0 {
+			first, last = &c.Elements[n-1], &c.Elements[n-1]
+		}
+	case *hujson.Object:
+		if n := len(c.Members); n > 0 {
+			first, last = &c.Members[n-1].Name, &c.Members[n-1].Value
+		}
+	}
+	if last == nil {
+		indent := e.indent(container.StartOffset)
+		e.splice(src[:at], []byte(newline+indent+e.step()+item+newline+indent), src[end:])
+		return
+	}
+	lead := " "
+	if bytes.Contains(first.BeforeExtra, []byte("\n")) || bytes.Contains(src[last.EndOffset:at], []byte("//")) {
+		lead = newline + e.indent(first.StartOffset)
+	}
+	if last.AfterExtra != nil { // a trailing comma
+		e.splice(src[:at], []byte(lead+item+","), src[at:])
+	} else {
+		e.splice(src[:last.EndOffset], []byte(","), src[last.EndOffset:at], []byte(lead+item), src[at:])
+	}
+}
+
+// indent returns the spaces that begin the line with this offset.
+func (e *Editor) indent(offset int) string {
+	line := e.doc.text[bytes.LastIndexByte(e.doc.text[:offset], '\n')+1:]
+	return string(line[:len(line)-len(bytes.TrimLeft(line, " \t"))])
+}
+
+// step returns one level of the file's indentation.
+func (e *Editor) step() string {
+	if root := e.doc.root.Value.(*hujson.Object); len(root.Members) > 0 {
+		if indent := e.indent(root.Members[0].Name.StartOffset); indent != "" {
+			return indent
+		}
+	}
+	return "  "
+}
+
+func (e *Editor) splice(pieces ...[]byte) {
+	doc, err := parseDocument(e.doc.name, slices.Concat(pieces...))
+	if e.err = err; err == nil {
+		e.doc = doc
+	}
+}

@@ -1,0 +1,122 @@
+package shell
+
+import (
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/callgate/callgate/effect"
+)
+
+// A function is a shell function that the line defines.
+type function struct {
+	body            *syntax.Stmt
+	scope           scope
+	st              *state
+	called, running bool
+}
+
+func (a *analyzer) define(x *syntax.FuncDecl) {
+	if x.Name == nil {
+		return
+	}
+	fn := &function{body: x.Body, scope: a.scope, st: a.st}
+	a.functions = append(a.functions, fn)
+	a.bind(binding{name: functionPrefix + x.Name.Value, fn: fn})
+}
+
+// callDefined follows a call of a function or alias, if args names one.
+func (a *analyzer) callDefined(args []string) (out outcome, defined bool) {
+	if len(a.st.vars) == 0 {
+		return out, false
+	}
+	st := a.st
+	if b := st.get(aliasPrefix + args[0]); b != nil {
+		// Only some shells expand aliases, so the name is followed as well.
+		words := []string{b.values[0]}
+		for _, arg := range args[1:] {
+			words = append(words, quoteGaps(arg))
+		}
+		a.apart(func() { a.code(strings.Join(words, " "), only(st.restore(b.name, &state{}))) })
+	}
+	b := st.get(functionPrefix + args[0])
+	switch {
+	case b == nil:
+		return out, false
+	case b.fn == nil:
+		a.unreadable("which function it calls cannot be known", args[0])
+		return out, false
+	case b.fn.running:
+		a.unreadable("the function calls itself", args[0])
+		return both(only(st)), true
+	}
+	return a.callFunction(b.fn, args[1:]), true
+}
+
+func (a *analyzer) callFunction(fn *function, args []string) outcome {
+	caller, src, locals, jumps := a.st, a.src, a.locals, len(a.jumps)
+	a.setArguments(args)
+	a.src, a.locals = fn.scope.src, []string{positional}
+	fn.called, fn.running = true, true
+	out := a.stmt(fn.body, only(a.st))
+	fn.running = false
+	out = out.union(both(states{}.add(a.jumps[jumps:]...)))
+	for _, name := range a.locals {
+		out = out.each(func(st *state) *state { return st.restore(name, caller) })
+	}
+	a.src, a.locals, a.jumps = src, locals, a.jumps[:jumps]
+	return out
+}
+
+// uncalledFunctions follows the functions that the line does not call itself:
+// a hook of the shell or a later line may.
+func (a *analyzer) uncalledFunctions() {
+	for i := 0; i < len(a.functions) && !a.over; i++ {
+		if fn := a.functions[i]; !fn.called {
+			a.scope, a.st = fn.scope, fn.st
+			a.callFunction(fn, unknownValue)
+		}
+	}
+}
+
+// deferred is the handler of a trap.
+type deferred struct {
+	code  string
+	scope scope
+	st    *state
+}
+
+func (a *analyzer) runTraps(end outcome) {
+	for i := 0; i < len(a.traps) && !a.over; i++ {
+		t, in := a.traps[i], end.all().union(a.exits)
+		if t.scope.parent.Parent != nil || t.scope.out != nil || in.n == 0 { // another shell's
+			in = only(t.st)
+		}
+		a.scope = t.scope
+		a.code(t.code, in)
+	}
+}
+
+func (a *analyzer) setArguments(args []string) {
+	values := make([]string, len(args))
+	for i, arg := range args {
+		values[i] = loosen(arg)
+	}
+	a.bind(binding{name: positional, values: values})
+}
+
+// loosen undoes the quoting of a gap, for a value that will be expanded anew.
+func loosen(word string) string {
+	if !strings.Contains(word, effect.GapWord) {
+		return word
+	}
+	return strings.NewReplacer(refName, refName, effect.GapWord, effect.GapWords).Replace(word)
+}
+
+// quoteGaps quotes a word for use in code, leaving its gaps open to expansion.
+func quoteGaps(word string) string {
+	if effect.Known(word) {
+		return Quote(word)
+	}
+	return effect.MapGaps("'"+strings.ReplaceAll(word, "'", `'\''`)+"'", func(gap string) string { return `'"` + gap + `"'` })
+}

@@ -1,0 +1,224 @@
+// Package policy compiles permission rules and matches them against the
+// effects of a call. Most programs use it through the callgate package, which
+// puts the matches in order.
+package policy
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/callgate/callgate/effect"
+	"github.com/callgate/callgate/internal/builtin"
+	"github.com/callgate/callgate/internal/paths"
+)
+
+// Config is what a [Policy] is compiled from. Its paths are absolute.
+type Config struct {
+	// Dir is the working directory, and Directories are the additional ones.
+	Dir         string
+	Directories []string
+	Home        string
+	// Rules are pooled. Their order matters only to "!" exemptions.
+	Rules []Rule
+
+	// Guarded are the files and folders that hold the policy, trust and the log.
+	Guarded []string
+	// HasHooks makes Guarded hold even without a deny or ask rule.
+	HasHooks bool
+	// Plans is the folder in which plan mode may write its plan.
+	Plans string
+	// BlockReads and BlockWrites confine tools to the working directories.
+	BlockReads, BlockWrites bool
+	// ReadExempt are paths that BlockReads lets through.
+	ReadExempt []string
+}
+
+// A Policy is a compiled set of rules. It never changes, and is safe for concurrent use.
+type Policy struct {
+	config Config
+	// dir and home are resolved. dirs holds each working directory as given and as resolved.
+	dir, home string
+	dirs      []string
+	guarded   []string
+
+	deny, ask, allow ruleSet
+	warnings         []*effect.Problem
+}
+
+// A ruleSet holds the rules of one behaviour, indexed by what they are about.
+type ruleSet struct {
+	// strict is set for deny and ask rules, which are read generously.
+	strict bool
+	count  int
+	// foldsNames is set if a wildcard in names is held in lower case too.
+	foldsNames bool
+	// names are rules without a specifier. named are the tools that have a rule with one.
+	names globRules
+	named map[string]bool
+	// fields are rules on an input, by tool and then by field.
+	fields       map[string]map[string]*globRules
+	commands     commandRules
+	reads, edits pathRules
+	hosts        hostRules
+}
+
+// Compile returns the policy for a configuration. A deny or ask rule that
+// cannot be read is an [*effect.Problem]. Such an allow rule is only a warning.
+func Compile(config Config) (*Policy, error) {
+	p := &Policy{config: config, dir: paths.Real(config.Dir)}
+	if config.Home != "" {
+		p.home = paths.Real(config.Home)
+	}
+	p.dirs = bothSpellings(slices.Concat([]string{config.Dir}, config.Directories))
+	if p.config.Rules = slices.Clone(config.Rules); config.Plans != "" {
+		p.config.Plans = paths.Real(config.Plans)
+	}
+	p.deny.strict, p.ask.strict = true, true
+	c := compiler{Policy: p, resolver: paths.Resolver{Base: p.dir}}
+	for i := range p.config.Rules {
+		r := &p.config.Rules[i]
+		err := c.add(r)
+		switch {
+		case err == nil:
+		case r.Behavior == effect.Allow:
+			c.warn(r, "is skipped: "+err.Error())
+		default:
+			return nil, r.Problemf("the %s rule %s cannot be read: %v", r.Behavior, brief(r.Text), err)
+		}
+	}
+	for _, set := range []*ruleSet{&p.deny, &p.ask, &p.allow} {
+		set.seal()
+	}
+	if config.HasHooks || config.BlockWrites || p.deny.count+p.ask.count > 0 {
+		for _, file := range bothSpellings(config.Guarded) {
+			p.guarded = append(p.guarded, strings.ToLower(file))
+		}
+	}
+	return p, nil
+}
+
+func bothSpellings(list []string) (both []string) {
+	for _, p := range list {
+		if both = append(both, p); paths.Real(p) != p {
+			both = append(both, paths.Real(p))
+		}
+	}
+	return both
+}
+
+// brief quotes text for a message.
+func brief(text string) string {
+	if runes := []rune(text); len(runes) > 80 {
+		text = string(runes[:79]) + "…"
+	}
+	return `"` + text + `"`
+}
+
+// Rules returns the rules that the policy was compiled from. They must not be changed.
+func (p *Policy) Rules() []Rule { return p.config.Rules }
+
+// Warnings returns the rules that are skipped or that look mistaken.
+func (p *Policy) Warnings() []*effect.Problem { return p.warnings }
+
+// Removes returns the deny rule that withholds a tool from the model, or nil.
+func (p *Policy) Removes(tool string) *Rule { return p.deny.bare(builtin.Current(tool)) }
+
+// Names reports whether an allow rule is about this tool.
+func (p *Policy) Names(tool string) bool { return p.allow.named[tool] || p.allow.bare(tool) != nil }
+
+// HasAllowRules reports whether there is an allow list.
+func (p *Policy) HasAllowRules() bool { return p.allow.count > 0 }
+
+type compiler struct {
+	*Policy
+	resolver paths.Resolver
+}
+
+func (c *compiler) warn(r *Rule, message string) {
+	c.warnings = append(c.warnings, r.Problemf("the %s rule %s %s", r.Behavior, brief(r.Text), message))
+}
+
+func (p *Policy) set(behavior effect.Behavior) *ruleSet {
+	switch behavior {
+	case effect.Deny:
+		return &p.deny
+	case effect.Ask:
+		return &p.ask
+	case effect.Allow:
+		return &p.allow
+	}
+	return nil
+}
+
+func (c *compiler) add(r *Rule) error {
+	set := c.set(r.Behavior)
+	if set == nil {
+		return errors.New("its behaviour is not allow, ask or deny")
+	}
+	f, err := parseRule(r.Text)
+	if errors.Is(err, errBarePath) && set.strict {
+		f, err = parseRule("Read(" + r.Text + ")")
+	}
+	if err != nil {
+		return err
+	}
+	if set.strict && !f.known && !strings.ContainsAny(f.name, "_*") {
+		c.warn(r, "names no built-in tool")
+	}
+	if !f.scoped || f.spec == "" && set.strict || (f.spec == "*" || f.spec == ":*") && !f.tool.Kind.IsPath() {
+		err = set.addName(f.name, r)
+	} else if err = c.addScoped(set, f, r); err == nil {
+		if set.named == nil {
+			set.named = map[string]bool{}
+		}
+		set.named[f.name] = true
+	}
+	if err == nil {
+		set.count++
+	}
+	return err
+}
+
+func (c *compiler) addScoped(set *ruleSet, f form, r *Rule) error {
+	if f.spec == "" {
+		return errors.New("its parentheses are empty")
+	}
+	if strings.Contains(f.name, "*") {
+		return errors.New("a tool name with a wildcard takes no specifier")
+	}
+	if field, value, ok := f.parameter(); ok {
+		switch {
+		case !set.strict:
+			return errors.New("only deny and ask rules can match an input by name")
+		case field != f.tool.Field:
+			set.addField(f.name, field, globRule{glob: globOf(value), rule: r})
+			return nil
+		case f.tool.Kind.IsPath():
+			set.addField(f.name, field, globRule{glob: globOf(value), rule: r})
+		}
+		f.spec = value
+	}
+	switch {
+	case f.tool.Kind == effect.Script:
+		return set.commands.add(f.spec, r, set.strict, c.config.Home)
+	case f.tool.Kind.IsPath():
+		return c.addPath(set, f, r)
+	case f.tool.Kind == effect.Fetch:
+		return set.hosts.put(f.spec, r, set.strict)
+	}
+	return c.addText(set, f, r)
+}
+
+func (s *ruleSet) seal() {
+	s.names.seal()
+	for _, fields := range s.fields {
+		for _, rules := range fields {
+			rules.seal()
+		}
+	}
+	s.commands.seal()
+	s.reads.names.seal()
+	s.edits.names.seal()
+	s.hosts.seal()
+}

@@ -1,0 +1,167 @@
+package callgate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/callgate/callgate/effect"
+	"github.com/callgate/callgate/hook"
+	"github.com/callgate/callgate/internal/builtin"
+	"github.com/callgate/callgate/internal/hooks"
+	"github.com/callgate/callgate/internal/settings"
+)
+
+// A trial is one call on its way through the order.
+type trial struct {
+	gate *Gate
+	// state is the policy that the whole trial goes by, even if a reload comes meanwhile.
+	state   *state
+	call    Call
+	effects []effect.Effect
+	// dry is set for Check.
+	dry       bool
+	rewritten bool
+	hooks     *hooks.Runner
+	hooked    hooks.Answer
+}
+
+// admit turns the call into effects, unless the tool is withheld.
+func (t *trial) admit(ctx context.Context) verdict {
+	t.call.Tool = builtin.Current(t.call.Tool)
+	if ctx.Err() != nil {
+		return failure(context.Cause(ctx))
+	}
+	if v := t.gate.withholds(t.state, t.call.Tool); v.standing == denied {
+		return v
+	}
+	var err error
+	if t.effects, err = t.gate.effectsOf(t.call); err != nil {
+		return failure(err)
+	}
+	return verdict{}
+}
+
+func (c *core) effectsOf(call Call) ([]effect.Effect, error) {
+	declare := c.opts.ToolEffects[call.Tool]
+	if declare == nil {
+		return builtin.Effects(call, &c.env)
+	}
+	declared, err := declare(call.Input.Clone())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", call.Tool, err)
+	}
+	return builtin.Resolve(declared, &c.env)
+}
+
+// rewrite gives the call another input.
+func (t *trial) rewrite(input Input) (err error) {
+	t.call.Input, t.rewritten = input.Clone(), true
+	if t.effects, err = t.gate.effectsOf(t.call); err != nil {
+		err = fmt.Errorf("the rewritten input is not valid: %w", err)
+	}
+	return err
+}
+
+// runner returns what runs a call's hooks, or nil if there are none.
+func (g *Gate) runner(s *state, call Call) *hooks.Runner {
+	if s.hooks == nil && g.agentHooks == nil {
+		return nil
+	}
+	return &hooks.Runner{
+		Hooks: slices.Concat(s.hooks, g.agentHooks),
+		Payload: hook.Input{
+			SessionID: g.opts.SessionID, Dir: g.places.Dir, Mode: g.modeIn(s),
+			AgentID: g.agent.ID, AgentType: g.agent.Type, Tool: call.Tool, ToolUseID: call.ID,
+		},
+		Effects: func(input Input) ([]effect.Effect, error) { return g.effectsOf(Call{Tool: call.Tool, Input: input}) },
+	}
+}
+
+// runHooks is step 1.
+func (t *trial) runHooks(ctx context.Context) hooks.Answer {
+	if t.hooks = t.gate.runner(t.state, t.call); t.hooks != nil {
+		t.hooked = t.hooks.Before(ctx, t.call.Input)
+	}
+	return t.hooked
+}
+
+// judge takes the hooks' answer through steps 2 to 5. A subagent's call gets
+// the strictest verdict of its own gate and all above it.
+func (t *trial) judge(hooked hooks.Answer) (strictest verdict) {
+	if hooked.Decision == Deny {
+		return byHook(hooked)
+	}
+	if hooked.UpdatedInput != nil && !t.rewritten {
+		if err := t.rewrite(hooked.UpdatedInput); err != nil {
+			return failure(err)
+		}
+	}
+	classify := false
+	for g := t.gate; g != nil && strictest.standing != denied; g = g.parent {
+		by, err := g.view(t.state)
+		if err != nil {
+			return failure(err)
+		}
+		v := t.judgeBy(by, hooked)
+		if by.mode == DontAsk && v.standing.pending() {
+			v = unasked(v, StepMode, "dontAsk mode asks nobody")
+		}
+		if v.standing != denied && !g.listsCall(t.call, t.effects) {
+			v = outsideAgentTools(t.call.Tool)
+		}
+		if classify = classify || v.classify; v.standing > strictest.standing {
+			strictest = v
+		}
+	}
+	strictest.classify = classify
+	return strictest
+}
+
+// finish completes the decision.
+func (t *trial) finish(ctx context.Context, v verdict) Decision {
+	if v.standing == unjudged || ctx.Err() != nil && v.standing != denied {
+		v = failure(fmt.Errorf("deciding was cut short: %w", context.Cause(ctx)))
+	}
+	t.explainTrust(&v)
+	d := v.Decision
+	d.Input, d.Rewritten, d.Mode = t.call.Input, t.rewritten, t.gate.modeIn(t.state)
+	d.AgentID, d.AgentType = t.gate.agent.ID, t.gate.agent.Type
+	if t.hooks != nil {
+		d.Hooks, d.Context, d.Notices = t.hooks.Ran, t.hooks.Context, t.hooks.Notices
+	}
+	if d.Behavior != Deny && builtin.Filters(t.call.Tool) {
+		by, _ := t.gate.view(t.state) // judge has refused the call if this fails
+		s := by.policy.Judge(t.call, t.effects)
+		d.Exclude = s.Exclusions()
+	}
+	return d
+}
+
+// explainTrust says so if trust in the folder would change the verdict. Nobody
+// is there to look at the folder in an unattended run, and it may be a stranger's.
+func (t *trial) explainTrust(v *verdict) {
+	unattended := v.Step == StepMode || v.Step == StepPerson && t.gate.opts.Prompter == nil
+	if t.state.ifTrusted == nil || v.Behavior == Allow || v.Behavior == Deny && !unattended {
+		return
+	}
+	outcome := "it can run"
+	if !v.NeedsTrust {
+		trusted, err := t.state.ifTrusted()
+		if err != nil {
+			return
+		}
+		other := *t
+		other.state, outcome = trusted, "allowed"
+		v.NeedsTrust = other.judge(t.hooked).standing <= harmlessCall
+	}
+	switch {
+	case !v.NeedsTrust:
+	case unattended:
+		v.Reason += "; the folder's own settings are not trusted: pass a policy that you trust with --settings"
+	default:
+		v.Reason += "; " + outcome + " once trusted: run `callgate trust`"
+	}
+}
+
+func (s *state) has(lock settings.Lock) bool { return s.settings.Locks&lock != 0 }
