@@ -132,6 +132,7 @@ func (t *trial) accept(ctx context.Context, v verdict, r Result, step Step, who 
 	if r.Behavior != Allow {
 		return answered(v, r, step, who)
 	}
+	asked := *t
 	var hooked hooks.Answer
 	if len(r.UpdatedInput) > 0 && !reflect.DeepEqual(r.UpdatedInput, t.call.Input) {
 		if err := t.rewrite(r.UpdatedInput); err != nil {
@@ -143,12 +144,17 @@ func (t *trial) accept(ctx context.Context, v verdict, r Result, step Step, who 
 	}
 	t.state = t.gate.state.Load()
 	now := t.judge(hooked)
-	sameCause := now.Step == v.Step && now.Reason == v.Reason && (now.Rule == nil || v.Rule != nil && now.Rule.Text == v.Rule.Text) &&
-		(now.Rule != nil && now.standing == mustAsk || now.Matched == v.Matched)
-	switch {
-	case now.standing == denied, now.standing >= mustAsk && !sameCause, now.standing == personOnly && step == StepCallback:
+	if now.standing == denied || now.standing == personOnly && step == StepCallback {
 		return now
-	case hooked.Decision == Ask && byHook(hooked).Reason != v.Reason && t.hooked.By != hooked.By:
+	}
+	if now.standing >= mustAsk && (t.rewritten || t.state != asked.state) {
+		if question, ok := t.newQuestion(&asked); ok {
+			return question
+		}
+	}
+	switch {
+	case hooked.Decision == Ask && (t.hooked.Decision != Ask || t.hooked.By != hooked.By):
+		t.hooked = hooked
 		return byHook(hooked)
 	case ctx.Err() != nil:
 		return failure(context.Cause(ctx))
@@ -159,4 +165,44 @@ func (t *trial) accept(ctx context.Context, v verdict, r Result, step Step, who 
 	}
 	v.Suggestions = nil
 	return v.settle(approved, step, who+" approves it", "")
+}
+
+// newQuestion returns a cause for asking that the call did not have when it was asked about.
+func (t *trial) newQuestion(asked *trial) (verdict, bool) {
+	type cause struct{ rule, reason, part string }
+	causeOf := func(m match) cause {
+		switch {
+		case m.Rule == nil:
+			return cause{"", m.Reason, m.Part}
+		case m.Doubt != "":
+			return cause{m.Rule.Text, m.Doubt, m.Part}
+		}
+		return cause{rule: m.Rule.Text}
+	}
+	old := map[cause]bool{}
+	for _, m := range asked.objections() {
+		old[causeOf(m)] = true
+	}
+	for _, m := range t.objections() {
+		switch {
+		case old[causeOf(m)]:
+		case m.Rule == nil:
+			return onFloor(m, personOnly), true
+		case m.Doubt == "":
+			return askedByRule(m), true
+		case t.heeds(m):
+			return mightMatch(m), true
+		}
+	}
+	return verdict{}, false
+}
+
+func (t *trial) objections() (all []match) {
+	for g := t.gate; g != nil; g = g.parent {
+		if by, err := g.view(t.state); err == nil { // otherwise judge has denied the call
+			s := by.policy.Judge(t.call, t.effects)
+			all = append(all, s.Objections(by.mode == BypassPermissions)...)
+		}
+	}
+	return all
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/callgate/callgate/effect"
 	"github.com/callgate/callgate/internal/hooks"
 )
 
@@ -87,18 +86,17 @@ func (t *trial) judgeBy(by view, hooked hooks.Answer) verdict {
 
 // mustAsk is step 3. What only a person may clear comes first.
 func (t *trial) mustAsk(s *subject, by view, deny match, hooked hooks.Answer) verdict {
-	doubts := t.state.settings.Unsure != effect.Allow
 	if m := s.Critical(); m.Reason != "" {
 		return onFloor(m, personOnly)
 	}
-	if deny.Rule != nil && (doubts || deny.Reason != "") {
+	if t.heeds(deny) {
 		return mightMatch(deny)
 	}
 	ask := s.Match(Ask)
 	if ask.Rule != nil && ask.Doubt == "" {
 		return askedByRule(ask)
 	}
-	if ask.Rule != nil && (doubts || ask.Reason != "") {
+	if t.heeds(ask) {
 		return mightMatch(ask)
 	}
 	if m := s.Floor(by.mode == BypassPermissions); m.Reason != "" {
@@ -108,4 +106,10 @@ func (t *trial) mustAsk(s *subject, by view, deny match, hooked hooks.Answer) ve
 		return byHook(hooked)
 	}
 	return verdict{}
+}
+
+// heeds reports whether a rule that might match is a reason to ask. A search
+// too large to follow, which has a Reason, always is.
+func (t *trial) heeds(m match) bool {
+	return m.Rule != nil && (t.state.settings.Unsure != Allow || m.Reason != "")
 }

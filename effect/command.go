@@ -35,7 +35,8 @@ type Command struct {
 	// After is the operator that joins this command to the one before it.
 	After string
 	// Stem is how many of Args name the operation, as "npm run build" does.
-	// It is 0 if the arguments are code, so that no wildcard should follow.
+	// It is 0 if no wildcard should follow, as when the arguments are code, and
+	// -1 if even the exact command would allow any code.
 	Stem int
 	// Loose has bit i set if Operands[i] may be the value of an unknown option.
 	Loose uint64

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/callgate/callgate/effect"
 	"github.com/callgate/callgate/internal/paths"
@@ -188,9 +187,7 @@ func (s *Subject) everywhere(i int, ok func(name string) bool) bool {
 	}
 	root, all := place.names[0], true
 	err := s.walk(i, nil, func(entry paths.Entry) bool {
-		// Split at its spaces, a name that is handed on could become an option or another path.
-		splits := tree.Picked && (strings.Contains(entry.Rel, " -") || strings.Contains(entry.Rel, " /") || strings.Contains(entry.Rel, " .") || strings.Contains(entry.Rel, "\n"))
-		all = !splits && (paths.Within(root, entry.Real) || ok(entry.Real))
+		all = (!tree.Picked || !paths.SplitsBadly(entry.Rel)) && (paths.Within(root, entry.Real) || ok(entry.Real))
 		return all
 	})
 	return all && err == nil

@@ -14,19 +14,24 @@ import (
 
 // Critical returns a removal, or input past a limit, that only a person may
 // approve. Its Reason is empty if there is none.
-func (s *Subject) Critical() Match {
-	for i := range s.effects {
-		switch e := &s.effects[i]; {
-		case e.Kind == effect.Limit:
-			return Match{Part: s.call.Tool, Reason: e.Target}
-		case e.Kind != effect.Remove || e.Perhaps && !e.Sweep:
-		case e.Sweep && e.Command != nil && e.Command.Name == "mv":
-		case e.Sweep && !effect.Known(e.Target):
-			return Match{Part: s.part(e), Reason: "if an unknown value in it is empty or wrong, it removes far more than is meant"}
-		case effect.Known(e.Target) && (e.Sweep || e.Tree == nil || !e.Tree.Picked):
-			if what := s.criticalPlace(i); what != "" {
-				return Match{Part: s.part(e), Reason: "it removes " + what}
-			}
+func (s *Subject) Critical() (m Match) {
+	for i := 0; i < len(s.effects) && m.Reason == ""; i++ {
+		m = s.criticalAt(i)
+	}
+	return m
+}
+
+func (s *Subject) criticalAt(i int) Match {
+	switch e := &s.effects[i]; {
+	case e.Kind == effect.Limit:
+		return Match{Part: s.call.Tool, Reason: e.Target}
+	case e.Kind != effect.Remove || e.Perhaps && e.Implied && !e.Sweep:
+	case e.Sweep && e.Command != nil && e.Command.Name == "mv":
+	case e.Sweep && !effect.Known(e.Target):
+		return Match{Part: s.part(e), Reason: "if an unknown value in it is empty or wrong, it removes far more than is meant"}
+	case effect.Known(e.Target) && (e.Sweep || e.Tree == nil || !e.Tree.Picked):
+		if what := s.criticalPlace(i); what != "" {
+			return Match{Part: s.part(e), Reason: "it removes " + what}
 		}
 	}
 	return Match{}
@@ -53,34 +58,49 @@ func (s *Subject) criticalPlace(i int) string {
 }
 
 // Floor returns what else sends the call to be asked about. Its Reason is empty if there is nothing.
-func (s *Subject) Floor(bypass bool) Match {
+func (s *Subject) Floor(bypass bool) (m Match) {
 	if builtin.NeedsPerson(s.call) {
 		return Match{Part: s.call.Tool, Reason: "the tool needs a person's answer"}
 	}
-	p := s.policy
-	for i := range s.effects {
-		e := &s.effects[i]
-		var reason, name string
-		switch {
-		case e.Kind == effect.Run:
-			if c := e.Command; c.Name == "callgate" && p.guarded != nil && len(c.Operands) > 0 && (c.Operands[0] == "trust" || c.Operands[0] == "hook") {
-				reason = "it changes what callgate enforces"
-			}
-		case !e.Kind.IsPath():
-		case p.config.BlockReads && e.Command != nil && !e.Kind.Modifies() && !e.Implied && !s.readable(i):
-			reason = "it reads outside the working directories, and blockReadsOutsideWorkingDirectories is set"
-		case e.Kind.Modifies() || e.Kind == effect.Mention:
-			reason, name = s.protectedWrite(i, bypass || e.Implied)
-		case !bypass && e.Kind == effect.Read && !e.Implied:
-			reason = s.protectedRead(i)
-		}
-		if reason != "" && name != "" {
-			return Match{Part: s.show(name), Reason: reason}
-		} else if reason != "" {
-			return Match{Part: s.part(e), Reason: reason}
-		}
+	for i := 0; i < len(s.effects) && m.Reason == ""; i++ {
+		m = s.floorAt(i, bypass)
 	}
-	return Match{}
+	return m
+}
+
+func (s *Subject) floorAt(i int, bypass bool) Match {
+	p, e := s.policy, &s.effects[i]
+	var reason, name string
+	switch {
+	case e.Kind == effect.Run:
+		if c := e.Command; c.Name == "callgate" && p.guarded != nil && len(c.Operands) > 0 && c.Operands[0] == "trust" {
+			reason = "it changes what callgate enforces"
+		}
+	case !e.Kind.IsPath():
+	case p.config.BlockReads && (e.Command != nil || e.Redirect) && !e.Kind.Modifies() && !e.Implied && !s.readable(i):
+		reason = "it reads outside the working directories, and blockReadsOutsideWorkingDirectories is set"
+	case e.Kind.Modifies() || e.Kind == effect.Mention:
+		reason, name = s.protectedWrite(i, bypass || e.Implied)
+	case !bypass && e.Kind == effect.Read && !e.Implied:
+		reason = s.protectedRead(i)
+	}
+	switch {
+	case reason == "":
+		return Match{}
+	case name != "":
+		return Match{Part: s.show(name), Reason: reason}
+	}
+	return Match{Part: s.part(e), Reason: reason}
+}
+
+// Objections returns all that rules and the floor have against the call, where the other methods return only the first.
+func (s *Subject) Objections(bypass bool) []Match {
+	p := s.policy
+	all := []Match{s.matchWhole(&p.ask)}
+	for i := range s.effects {
+		all = append(all, s.criticalAt(i), s.matchAt(&p.deny, i), s.matchAt(&p.ask, i), s.floorAt(i, bypass))
+	}
+	return slices.DeleteFunc(all, func(m Match) bool { return m.Rule == nil && m.Reason == "" })
 }
 
 func (s *Subject) protectedRead(i int) string {

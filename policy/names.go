@@ -141,7 +141,7 @@ func mainTexts(call effect.Call, strict bool) []string {
 		return []string{"general-purpose"}
 	case "Skill":
 		name := strings.TrimPrefix(strings.TrimSpace(call.Input.String("skill")), "/")
-		return []string{name, strings.TrimSpace(name + " " + call.Input.String("args"))}
+		return []string{strings.TrimSpace(name + " " + call.Input.String("args"))}
 	}
 	line := strings.TrimSpace(call.Input.String("command"))
 	texts := []string{line}

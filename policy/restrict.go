@@ -17,37 +17,49 @@ func (s *Subject) Match(behavior effect.Behavior) (m Match) {
 	if set == nil || !set.strict || set.count == 0 {
 		return m
 	}
+	for i := range s.effects {
+		if found := s.matchAt(set, i); found.Rule != nil && found.Doubt == "" {
+			return found
+		} else if m.Rule == nil {
+			m = found
+		}
+	}
+	if whole := s.matchWhole(set); whole.Rule != nil {
+		return whole
+	}
+	return m
+}
+
+// matchWhole tries the rules that are about the call rather than one of its effects.
+func (s *Subject) matchWhole(set *ruleSet) Match {
 	if r := set.bare(s.call.Tool); r != nil {
 		return Match{Rule: r, Part: s.call.Tool}
 	}
 	if r, part := set.matchCall(s.call); r != nil {
 		return Match{Rule: r, Part: part}
 	}
-	for i := range s.effects {
-		found := s.matchEffect(set, i)
-		if found.Rule == nil {
-			continue
-		}
-		if found.Part == "" {
-			found.Part = s.part(&s.effects[i])
-		}
-		if found.Doubt == "" && s.effects[i].Perhaps {
-			found.Doubt = "it cannot be told whether the command really gets that far"
-			if s.effects[i].Implied {
-				found.Doubt = "it cannot be told what the program does with it"
-			}
-		}
-		if found.Doubt == "" {
-			return found
-		}
-		if m.Rule == nil {
-			m = found
+	for _, r := range set.commands.lines {
+		if line := s.line(); line != "" && r.matches(line) {
+			return Match{Rule: r.rule, Part: line}
 		}
 	}
-	if line := s.line(); line != "" {
-		if i := slices.IndexFunc(set.commands.lines, func(r globRule) bool { return r.matches(line) }); i >= 0 {
-			return Match{Rule: set.commands.lines[i].rule, Part: line}
-		}
+	return Match{}
+}
+
+func (s *Subject) matchAt(set *ruleSet, i int) Match {
+	m, e := s.matchEffect(set, i), &s.effects[i]
+	if m.Rule == nil {
+		return Match{}
+	}
+	if m.Part == "" {
+		m.Part = s.part(e)
+	}
+	switch {
+	case m.Doubt != "" || !e.Perhaps:
+	case e.Implied:
+		m.Doubt = "it cannot be told what the program does with it"
+	default:
+		m.Doubt = "it cannot be told whether the command really gets that far"
 	}
 	return m
 }

@@ -119,7 +119,7 @@ func isAnyFile(target string) bool {
 		return false
 	}
 	dir, name := path.Split(path.Clean(target))
-	return effect.Opaque(name) && (dir == "" || !effect.Known(dir)) || name == "." || name == ".."
+	return (effect.Opaque(name) || name == "*") && (dir == "" || !effect.Known(dir)) || name == "." || name == ".."
 }
 
 // Err reports a path that cannot be resolved.

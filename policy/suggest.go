@@ -88,6 +88,9 @@ func isShort(text string) bool {
 
 func (s *Subject) toolSuggestion() string {
 	if skill := s.call.Input.String("skill"); s.call.Tool == "Skill" && !strings.Contains(skill, "*") {
+		if s.call.Input.String("args") != "" {
+			skill += " *"
+		}
 		return "Skill(" + skill + ")"
 	}
 	return s.call.Tool
@@ -102,7 +105,7 @@ func commandSuggestion(c *effect.Command) []string {
 	} else if c.Short != nil && len(c.Short) < len(c.Args) {
 		stem = 0
 	}
-	if effect.Opaque(c.Name) || strings.Contains(words[0], "/../") {
+	if c.Stem < 0 || effect.Opaque(c.Name) || strings.Contains(words[0], "/../") {
 		return nil
 	}
 	exact, ok := patternFor(c.Risky, words)

@@ -12,9 +12,6 @@ import (
 	"github.com/callgate/callgate/internal/shell"
 )
 
-// maxPath is twice the longest path that Linux takes.
-const maxPath = 8192
-
 // Effects returns what a call does. A tool that is not built in may do anything.
 func Effects(call effect.Call, env *shell.Env) ([]effect.Effect, error) {
 	t, ok := Lookup(call.Tool)
@@ -145,8 +142,8 @@ func Resolve(declared []effect.Effect, env *shell.Env) ([]effect.Effect, error) 
 			return nil, errors.New("a Run effect has no command: declare it with effect.Runs")
 		case !effect.Known(e.Target):
 			return nil, fmt.Errorf("%q holds a NUL byte", e.Target)
-		case e.Kind.IsPath() && len(e.Target) > maxPath:
-			return nil, fmt.Errorf("a path is longer than %d bytes", maxPath)
+		case e.Kind.IsPath() && len(e.Target) > paths.MaxLength:
+			return nil, fmt.Errorf("a path is longer than %d bytes", paths.MaxLength)
 		case e.Kind.IsPath():
 			if trimmed := strings.TrimSpace(e.Target); trimmed != e.Target { // some tools trim
 				also := e

@@ -11,6 +11,9 @@ import (
 type Globber struct {
 	// Dots, Stars and Fold are bash's dotglob, globstar and nocaseglob.
 	Dots, Stars, Fold bool
+	// DotDot lets a last name such as ".*" match "." and "..", as in dash and in
+	// bash before 5.2. The names before the last always may.
+	DotDot bool
 	// Added are the names, by folder, of files that will exist by then.
 	Added map[string][]string
 	// Locate, when set, returns where a folder's entries can be found now.
@@ -68,6 +71,11 @@ func (g *Globber) step(found []string, dir, prefix, segment string, last bool) [
 			}
 			found = g.step(found, dir, prefix+name+"/", segment, last)
 		case last || !child.Type().IsRegular():
+			found = append(found, prefix+name+slash)
+		}
+	}
+	for _, name := range [...]string{".", ".."} {
+		if (g.DotDot || !last) && segment[0] == '.' && MatchName(segment, name) {
 			found = append(found, prefix+name+slash)
 		}
 	}

@@ -13,6 +13,9 @@ import (
 // maxLinks is the number of links that Linux follows in one path.
 const maxLinks = 40
 
+// MaxLength is twice the longest path that Linux takes.
+const MaxLength = 8192
+
 // ErrLoop is returned for a path whose symbolic links never end.
 var ErrLoop = errors.New("too many levels of symbolic links")
 

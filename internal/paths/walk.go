@@ -111,3 +111,13 @@ func (w *Walker) entry(dir Entry, child fs.DirEntry, all bool) error {
 	}
 	return nil
 }
+
+// SplitsBadly reports whether a path, if split at white space as xargs does, could become an option or another path.
+func SplitsBadly(p string) bool {
+	for i := 0; i+1 < len(p); i++ {
+		if p[i] <= ' ' && (p[i+1] == '-' && i+2 < len(p) && p[i+2] != ' ' || p[i+1] == '/' || p[i+1] == '.' || p[i] == '\n') {
+			return true
+		}
+	}
+	return false
+}

@@ -54,7 +54,8 @@ func awkRedirects(program string) bool {
 			i++
 			continue
 		case ch == '#':
-			i += strings.IndexByte(program[i:]+"\n", '\n') - 1
+			comment, _, _ := strings.Cut(program[i:], "\n")
+			i += len(comment) - 1
 			continue
 		case ch == '"' || ch == '/' && strings.IndexByte("a)]+-", last) < 0:
 			n := awkLiteral(program[i:])
@@ -105,7 +106,7 @@ func awkLiteral(s string) int {
 			return i + 1
 		case s[i] == '[' && s[0] == '/':
 			n := bracketLength(s[i:])
-			if strings.Contains(strings.ReplaceAll(s[i:i+n], `\/`, ""), "/") && strings.ContainsAny(s[i:], ">|") {
+			if strings.Contains(strings.ReplaceAll(s[i:i+n], `\/`, ""), "/") && strings.ContainsAny(s[i:min(len(s), i+1024)], ">|") {
 				return -1
 			}
 			i += n - 1

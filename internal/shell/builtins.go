@@ -136,8 +136,19 @@ func (a *analyzer) declaration(s *syntax.Stmt, x *syntax.DeclClause, first int) 
 			args = append(args, arg.Name.Value)
 		case arg.Array != nil || arg.Index != nil || arg.Append:
 			args, arrays = append(args, arg.Name.Value), append(arrays, arg)
+		case arg.Value == nil:
+			args = append(args, arg.Name.Value+"=")
 		default:
-			args = append(args, arg.Name.Value+"="+a.expandValue(arg.Value))
+			words := a.braces(arg.Value)
+			for _, parts := range words {
+				value := &syntax.Word{Parts: parts}
+				if len(words) == 1 {
+					args = append(args, arg.Name.Value+"="+a.expandValue(value))
+				} else { // with braces it is an ordinary word
+					value.Parts = slices.Concat([]syntax.WordPart{&syntax.Lit{Value: arg.Name.Value + "="}}, parts)
+					args = append(args, a.expandFields([]*syntax.Word{value})...)
+				}
+			}
 		}
 	}
 	out := a.run(args, w)
@@ -222,7 +233,7 @@ func (c *call) readLine() {
 	ended := c.st
 	line := strings.TrimSuffix(c.stdin.text, "\n")
 	plain := line != "" && effect.Known(line) && !strings.ContainsAny(line, " \t\n\\") && !c.has("-d") && c.st.get("IFS") == nil
-	if len(c.operands) == 1 && !c.has("-u", "-n", "-N") && (isFound(line) || plain) {
+	if len(c.operands) == 1 && !c.has("-u", "-n", "-N") && (isFound(line) || line == effect.GapNumber || plain) {
 		c.assign(targets[0], line)
 	}
 	c.result = &outcome{only(c.st), only(ended)}
@@ -364,7 +375,9 @@ func (c *call) sourceFile() {
 
 // inShell follows a prefix that leaves its command in the present shell.
 func (c *call) inShell() {
-	if len(c.operands) > 0 && !c.has("-v", "-V") {
+	if c.has("-v") {
+		c.which()
+	} else if len(c.operands) > 0 && !c.has("-V") {
 		out := c.run(c.operands, written{})
 		c.result, c.printed = &out, true
 	}

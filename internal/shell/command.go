@@ -320,7 +320,7 @@ func (c *call) path(kind effect.Kind, word string) {
 }
 
 func (c *call) pathTree(kind effect.Kind, word string, below *effect.Tree) {
-	if word != "-" || kind == effect.Remove || c.cmd.Class == edits {
+	if word != "-" || c.cmd.Class == edits || kind == effect.Remove || kind == effect.Write && c.prog.row.class == harmless {
 		link := kind == effect.Remove || kind != effect.Read && c.is(keepLink)
 		c.touch(effect.Effect{Kind: kind, Text: c.cmd.Text, Tree: below, Link: link}, c.dir, word)
 	}
@@ -372,6 +372,7 @@ func (c *call) payload(words []string) {
 func (c *call) shellCode(text string, args ...string) {
 	c.cmd.Stem = 0
 	c.apart(func() {
+		c.posix = c.cmd.Name != "bash"
 		c.st = c.st.in(c.dir).keep(func(b binding) bool {
 			return b.exported && b.name != "IFS" || b.risky || b.name == untracked
 		})

@@ -66,7 +66,10 @@ func (a *analyzer) touch(e effect.Effect, dir, name string) {
 		return
 	}
 	e.Target = locate(dir, name)
-	if a.isStream(e) {
+	if len(e.Target) > paths.MaxLength && !e.Implied {
+		a.limit("a path is longer than 8,192 bytes")
+	}
+	if a.isStream(e) || len(e.Target) > paths.MaxLength {
 		return
 	}
 	if !effect.Known(e.Target) {
@@ -80,26 +83,29 @@ func (a *analyzer) touch(e effect.Effect, dir, name string) {
 	a.emit(e)
 }
 
-// touchPossible records the existing files that a partly unknown name could stand for.
+// touchPossible records the existing files that a partly unknown name could
+// stand for. A pattern in it has not been expanded yet. Where its folder is
+// unknown, only that pattern is tried, in the present folder and at home.
 func (a *analyzer) touchPossible(e effect.Effect, dir string) {
-	target := e.Target
-	if e.Kind == effect.List || e.Kind == effect.Enter || e.Implied || !effect.Known(path.Dir(target)) || effect.Opaque(target) {
+	if e.Kind == effect.List || e.Kind == effect.Enter || e.Implied || effect.Opaque(e.Target) {
 		return
 	}
-	if target = paths.Join(dir, target); !effect.Known(path.Dir(target)) {
-		return
+	patterns := []string{paths.Join(dir, e.Target)}
+	if i := strings.LastIndexByte(path.Dir(patterns[0]), 0); i >= 0 {
+		_, written, _ := strings.Cut(patterns[0][i:], "/")
+		if !paths.HasMeta(written) || !effect.Known(written) || sweeps(written) && !strings.Contains(written, "/") {
+			return
+		}
+		patterns = []string{paths.Join(a.env.Dir, written), paths.Join(a.env.Home, written)}
 	}
 	g := &a.globber
-	g.Dots, g.Stars, g.Fold = true, false, false
+	g.Dots, g.Stars, g.Fold = strings.HasPrefix(path.Base(e.Target), "\x00"), false, false
 	e.Perhaps, e.Implied = true, true
-	pattern := effect.MapGaps(paths.Escape(target), func(gap string) string {
-		if gap == effect.GapNumber {
-			return "[0-9]*"
+	for _, pattern := range patterns {
+		pattern = effect.FillGaps(strings.ReplaceAll(pattern, effect.GapNumber, "[0-9]*"), "*")
+		for _, e.Target = range a.glob(g, pattern) {
+			a.emit(e)
 		}
-		return "*"
-	})
-	for _, e.Target = range a.glob(g, pattern) {
-		a.emit(e)
 	}
 }
 
@@ -188,6 +194,7 @@ func (a *analyzer) settle() {
 	}
 	if a.added != nil {
 		a.distrustNewRepositories()
+		a.distrustNewNames()
 	}
 }
 
@@ -267,6 +274,16 @@ func (a *analyzer) distrustNewRepositories() {
 	for _, e := range a.effects {
 		if made && e.Kind == effect.Run && e.Command.Repo != "" && (e.Command.Repo != a.env.Dir || !paths.Exists(a.env.Dir+"/.git")) {
 			e.Command.Class = effect.Changes
+		}
+	}
+}
+
+// distrustNewNames covers names with spaces that the line creates and then may hand to xargs.
+func (a *analyzer) distrustNewNames() {
+	for _, names := range a.added {
+		if i := slices.IndexFunc(names, paths.SplitsBadly); i >= 0 && a.found != nil {
+			a.unknown("a new file's name could be split into an option or another path", names[i])
+			return
 		}
 	}
 }

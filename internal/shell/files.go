@@ -72,6 +72,10 @@ func (c *call) ls() {
 		c.marks |= tree
 	}
 	c.useOperands()
+	plain := !slices.ContainsFunc(c.given, func(g given) bool { return !listed("-1 -t -r -S -d", g.name) })
+	if c.out != nil && plain && (c.has("-d") || !slices.ContainsFunc(c.operands, func(p string) bool { return !effect.Known(p) || paths.IsDir(locate(c.dir, p)) })) {
+		c.printSome(c.operands)
+	}
 }
 
 func (c *call) rm() {

@@ -12,6 +12,8 @@ import (
 type foundSet struct {
 	root string
 	tree effect.Tree
+	// named is set if the set is only its root.
+	named bool
 	// narrow is set if the entries are chosen by name or age, not all taken.
 	narrow bool
 	// perhaps is set if only some of the entries may be among the paths.
@@ -80,7 +82,10 @@ func (a *analyzer) touchFound(e effect.Effect, dir string, sets []foundSet) {
 		if !e.Link && (e.Kind != effect.List || e.Tree != nil) {
 			tree.Links = max(tree.Links, effect.OpenLinks)
 		}
-		if each.Tree = &tree; set.dir != "" && set.dir != dir {
+		if each.Tree = &tree; set.named {
+			each.Tree, each.Link, each.Sweep = e.Tree, e.Link, false
+		}
+		if set.dir != "" && set.dir != dir {
 			each.Target, each.Tree = effect.GapWord, nil // relative to another folder
 		}
 		a.removes = a.removes || e.Kind == effect.Remove

@@ -14,7 +14,7 @@ const (
 	gitDiffOptions = "-p|-u|--patch -s|--no-patch -U|--unified=? --raw --stat=? --numstat --shortstat --dirstat=? --summary --compact-summary --patch-with-stat " +
 		"--name-only --name-status --check --full-index --binary --abbrev=? --no-abbrev --color=? --no-color --color-words=? --color-moved=? --word-diff=? " +
 		"--word-diff-regex= -M|--find-renames=? -C|--find-copies=? -B=? --find-copies-harder --no-renames --diff-filter= --diff-algorithm= --minimal --patience " +
-		"--histogram -S= -G= --pickaxe-all --pickaxe-regex -R -a|--text -b|--ignore-space-change -w|--ignore-all-space --ignore-blank-lines " +
+		"--histogram -S= -G= --find-object= --pickaxe-all --pickaxe-regex -R -a|--text -b|--ignore-space-change -w|--ignore-all-space --ignore-blank-lines " +
 		"--ignore-space-at-eol --ignore-cr-at-eol -W|--function-context --inter-hunk-context= --exit-code --quiet --no-ext-diff --no-textconv --no-prefix " +
 		"--src-prefix= --dst-prefix= --relative=? --submodule=? --ignore-submodules=? --stat-width= [zDrtcm] --cc --root " +
 		"--output=write --ext-diff:changes --textconv:changes "
@@ -35,7 +35,7 @@ var gitRows = []row{
 	{"git status", harmless, "-s|--short -b|--branch --porcelain=? --long -v|--verbose -u|--untracked-files=? --ignored=? --ignore-submodules=? -z " +
 		"--show-stash --ahead-behind --no-ahead-behind --renames --no-renames", "text*", nil},
 	{"git log,show,whatchanged,rev-list,diff-tree", harmless, gitLogOptions, "text* @numeric", (*call).gitShow},
-	{"git diff,diff-index,diff-files,range-diff", harmless, gitDiffOptions + "--cached|--staged --merge-base --no-index", "text* @numeric", (*call).gitDiff},
+	{"git diff,diff-index,diff-files,range-diff", harmless, gitDiffOptions + "--cached|--staged --merge-base --no-index --oneline", "text* @numeric", (*call).gitDiff},
 	{"git shortlog", harmless, "-s|--summary -n|--numbered -e|--email -c|--committer --all --no-merges --since= --until= --author= --format= --group=", "text* @numeric", nil},
 	{"git blame,annotate", harmless, "[blnpstwefc] -L= -M=? -C=? --porcelain --line-porcelain --date= --show-email --root --since= --abbrev=? --ignore-rev= --contents=read", "tracks*", nil},
 	{"git cat-file", harmless, "[tsep] --batch=? --batch-check=? --batch-all-objects", "tracks*", nil},
@@ -60,7 +60,7 @@ var gitRows = []row{
 		"-f|--force:changes -D~-d~-f:changes -m|--move:changes -M~-m~-f:changes -c|--copy:changes -u|--set-upstream-to=:changes", "text*", (*call).gitRefs},
 	{"git tag", harmless, gitRefOptions + "-l|--list -n=? -d|--delete:changes -f|--force:changes -a|--annotate:changes -m|--message=:changes -F|--file=read:changes", "text*", (*call).gitRefs},
 	{"git config", harmless, "--get --get-all --get-regexp --get-urlmatch -l|--list --show-origin --show-scope --name-only --local --worktree --bool --int " +
-		"--type= --default= -z|--null --includes --global --system -f|--file=read --blob=tracks", "text*", (*call).gitConfig},
+		"--type= --default= -z|--null --includes --global --system -f|--file=read --blob=tracks", "text* @ordered", (*call).gitConfig},
 	{"git remote", harmless, "-v|--verbose", "", nil},
 	{"git remote get-url", harmless, "--push --all", "text", nil},
 	{"git remote show", observes, "-n", "text*", (*call).gitRemoteRead},
@@ -179,7 +179,10 @@ func (c *call) gitShow() {
 		}
 	}
 	c.useAll(tracks, c.values("-L"))
-	if c.prog.name == "rev-list" && !c.has("--format", "--pretty", "--oneline", "--objects", "--boundary", "--left-right") {
+	if layout, _ := c.value("--format", "--pretty"); listed("%H %h format:%H format:%h", layout) && !patch &&
+		!c.has("--stat", "--name-only", "--name-status", "--numstat", "--shortstat", "--raw", "--summary", "--graph", "--notes") {
+		c.printsHash()
+	} else if c.prog.name == "rev-list" && !c.has("--format", "--pretty", "--oneline", "--objects", "--boundary", "--left-right") {
 		c.printsHash()
 	}
 }

@@ -102,7 +102,8 @@ func (c *call) interpreter() {
 		return
 	}
 	if c.marks&first == 0 && (len(c.operands) == 0 || c.operands[0] == "-") {
-		c.inlineCode(c.stdin.text)
+		c.scanCode(c.stdin.text)
+		c.cmd.Stem = -1
 	}
 	if c.has("-i") && c.marks&alters != 0 || c.has("-p", "-n") && c.prog.name != "node" {
 		// With these options, perl and ruby work on the files that follow.

@@ -190,7 +190,9 @@ func (v *invocation) option(word string, next []string, before int) (used int, l
 		if len(word) != 2 || !dashed {
 			spelling = "-" + letters[:1]
 		}
-		letters = letters[1:]
+		if letters = letters[1:]; len(word)-len(letters) > 64 && strings.Contains(word[:len(word)-len(letters)-1], spelling[1:]) {
+			continue // a repeat, in a word too long to record them all
+		}
 		switch o = p.option(spelling); {
 		case o == nil:
 			v.cmd.Flags = append(v.cmd.Flags, effect.Flag{Name: spelling})
@@ -254,7 +256,7 @@ func (v *invocation) classify(genuine bool) {
 	c.Files = p.files && len(p.roles) == 1 && p.parent == nil
 	if p.traits&task != 0 && len(v.operands) > 0 && len(v.rest) > 0 && v.rest[0] == v.operands[0] {
 		c.Stem++
-	} else if p.traits&task != 0 || p.runs() || p.subs != nil && !v.stray {
+	} else if p.traits&task != 0 || p.runs() || p.subs != nil && !v.stray || p.parent == nil && p.row.class > edits {
 		c.Stem = 0
 	}
 }

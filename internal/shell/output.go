@@ -28,7 +28,7 @@ func (c *call) echo() {
 		escapes = escapes || strings.Contains(words[0], "e")
 	}
 	text := loosen(strings.Join(words, " "))
-	if strings.Contains(text, `\`) && (escapes || c.cmd.Parent != nil) { // sh's echo needs no -e
+	if strings.Contains(text, `\`) && (escapes || c.posix) { // sh's echo needs no -e
 		text = withoutNULs(text)
 	}
 	c.print(text + end)
@@ -155,17 +155,43 @@ func (c *call) tee() {
 
 // printSubset passes on the files that a search found, of which only some may remain.
 func (c *call) printSubset() {
-	sets := c.foundSets(strings.TrimSuffix(c.stdin.text, "\n"))
-	if sets == nil || c.cmd.Class != harmless || c.has("-o", "-c", "-n") && c.cmd.Name != "head" && c.cmd.Name != "tail" || c.has("--bytes") {
+	cuts := c.has("--bytes") || c.has("-o", "-c", "-n") && c.cmd.Name != "head" && c.cmd.Name != "tail"
+	if line := strings.TrimSuffix(c.stdin.text, "\n"); isFound(line) && !cuts {
+		c.printSome([]string{line})
+	} else if line == effect.GapNumber && !cuts {
+		c.prints(c.stdin.text)
+	}
+	if !c.printed {
 		c.print(effect.GapWords)
+	}
+}
+
+// printSome prints some of the files that the words name.
+func (c *call) printSome(words []string) {
+	if c.out == nil || c.cmd.Class != harmless || len(words) == 0 {
 		return
 	}
-	some := make([]foundSet, len(sets))
-	for i, set := range sets {
-		set.perhaps = true
-		some[i] = set
+	var some []foundSet
+	for _, word := range words {
+		if !isFound(word) {
+			if !effect.Known(word) || strings.ContainsAny(word, " \t\n'\"\\") || word[:min(1, len(word))] == "-" {
+				return
+			}
+			some = append(some, foundSet{root: locate(c.dir, word), dir: c.dir, named: true})
+		}
+		some = append(some, c.foundSets(word)...)
 	}
-	c.print(c.foundToken(some))
+	for i := range some {
+		some[i].perhaps = true
+	}
+	c.prints(c.foundToken(some))
+}
+
+// which prints a path whose last name is known.
+func (c *call) which() {
+	if len(c.operands) == 1 && !c.has("-a") {
+		c.prints(effect.GapWord + "/" + path.Base(c.operands[0]) + "\n")
+	}
 }
 
 func (c *call) pathPart() {

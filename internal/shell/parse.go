@@ -59,7 +59,7 @@ func (a *analyzer) script(src string, in states) outcome {
 		a.hasReturns = true
 	}
 	// The parser joins lines after a comment that ends in a backslash. Bash does not.
-	src = endComments(src)
+	src = a.endComments(src)
 
 	outer := a.src
 	a.src = src
@@ -93,13 +93,13 @@ func (a *analyzer) syntaxError(err error) {
 }
 
 // endComments blanks the backslash at the end of a comment.
-func endComments(src string) string {
-	const rounds = 20 // a repair can reveal a further comment
+func (a *analyzer) endComments(src string) string {
+	const rounds = 8 // a repair can reveal a further comment
 	for range rounds {
 		if !strings.Contains(src, "\\\n") || !strings.Contains(src, "#") {
-			break
+			return src
 		}
-		p := newParser(src)
+		p := newParser(src + "\n:") // a statement for the last comments to belong to
 		syntax.KeepComments(true)(p.Parser)
 		fixed := []byte(src)
 		for s, err := range p.StmtsSeq(p) {
@@ -110,10 +110,11 @@ func endComments(src string) string {
 		syntax.KeepComments(false)(p.Parser)
 		parsers.Put(p)
 		if string(fixed) == src {
-			break
+			return src
 		}
 		src = string(fixed)
 	}
+	a.unreadable("its comments cannot be told from its code", "")
 	return src
 }
 

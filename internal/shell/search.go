@@ -56,10 +56,8 @@ func (c *call) grep() {
 	}
 	if c.marks&tree == 0 {
 		c.useOperands()
-		if c.has("-l", "-L") && c.out != nil && len(c.roots(false)) == 1 {
-			c.stdin.text = c.roots(false)[0]
-			c.printSubset()
-			c.printed = true
+		if c.has("-l", "-L") {
+			c.printSome(c.roots(false))
 		}
 		return
 	}

@@ -130,7 +130,7 @@ func (s *sedScript) command() bool {
 		s.line()
 	case ':', 'b', 't', 'T':
 		s.skip(" \t")
-		s.rest = s.rest[strings.IndexAny(s.rest+"\n", "; \t\n}"):]
+		s.rest = strings.TrimLeftFunc(s.rest, func(r rune) bool { return !strings.ContainsRune("; \t\n}", r) })
 	case 'a', 'i', 'c':
 		for text := s.line(); (len(text)-len(strings.TrimRight(text, `\`)))%2 == 1; {
 			text = s.line()

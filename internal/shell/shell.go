@@ -58,6 +58,8 @@ type scope struct {
 	branches int
 	// guess is set while following what a program only might run.
 	guess bool
+	// posix is set within sh, which may not be bash.
+	posix bool
 	// elsewhere is set for what runs on another machine, with other files.
 	elsewhere bool
 }

@@ -100,6 +100,9 @@ func (a *analyzer) hereDocument(r *syntax.Redirect) string {
 		text = r.Hdoc.Lit()
 	} else {
 		text = a.expandDocument(r.Hdoc)
+		if strings.Contains("\n"+strings.ReplaceAll(text, "\t", ""), "\n"+delimiter+"\n") {
+			a.unreadable("a joined line may end its here-document", "")
+		}
 	}
 	if r.Op == syntax.DashHdoc {
 		lines := strings.Split(text, "\n")

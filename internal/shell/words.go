@@ -288,7 +288,7 @@ func (x *expansion) finish() {
 }
 
 func (a *analyzer) matches(text, pattern string) []string {
-	if text == "[" || text == "[[" || a.elsewhere {
+	if text == "[" || text == "[[" || a.elsewhere || len(text) > paths.MaxLength {
 		return []string{text}
 	}
 	if !effect.Known(text) || !paths.IsAbs(text) && !effect.Known(a.st.dir) {
@@ -300,7 +300,9 @@ func (a *analyzer) matches(text, pattern string) []string {
 	option := func(name string) bool { return a.st.get(optionPrefix+name) != nil }
 	g := &a.globber
 	g.Dots, g.Stars, g.Fold = option("dotglob") || a.st.get("GLOBIGNORE") != nil, option("globstar"), option("nocaseglob")
+	g.DotDot = a.posix
 	found := a.glob(g, pattern)
+	g.DotDot = false
 	a.spend(len(found), 0)
 	if len(found) == 0 {
 		if option("nullglob") {

@@ -163,6 +163,7 @@ func (c *call) pipedCode(args ...string) {
 			c.shellCode(in.text, slices.Concat([]string{c.cmd.Name}, args)...)
 		})
 	}
+	c.cmd.Stem = -1
 }
 
 // joinedCode follows operands that are joined with spaces and given to a shell.
