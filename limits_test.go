@@ -114,11 +114,14 @@ func FuzzSettings(f *testing.F) {
 		}
 	}
 	fix := fixture.New(f)
+	calls := []callgate.Call{fix.Call("git push -f | cat a > b"), fix.Call("WebFetch https://a.test")}
 	f.Fuzz(func(t *testing.T, text, rule string) {
 		for _, opts := range []options{{Settings: "\n" + text}, {Permissions: rules{Allow: []string{rule}, Ask: []string{rule}}}} {
 			opts.NoSettingsFiles, opts.NoCommandHooks = true, true
 			if g, err := callgate.New(fix.Options(opts)); err == nil {
-				check(t, fix, g, "allow|ask|deny|removed git push -f | cat a > b", "allow|ask|deny|removed WebFetch https://a.test")
+				for _, call := range calls {
+					expect(t, "allow|ask|deny|removed", g.Check(t.Context(), call), text+rule)
+				}
 			}
 		}
 	})

@@ -201,7 +201,7 @@ func runBash(ctx context.Context, bin, dir, line string, env ...string) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, bin+"/bash", "--norc", "-c", line)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, append(env, "PATH="+bin, "LC_ALL=C"), time.Second
+	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, slices.Concat(env, []string{"PATH=" + bin, "LC_ALL=C"}), time.Second
 	_, _ = cmd.CombinedOutput() // many lines fail, as they should
 }
 
@@ -255,7 +255,8 @@ func TestBashIsTheReferee(t *testing.T) {
 	}
 }
 
-// predicts reports whether args fit a logged run. If fill is NUL, a gap stands for anything, even no word at all.
+// predicts reports whether args fit a logged run. If fill is NUL, a gap stands for
+// anything, even no word at all, which takes the separators beside it along.
 func predicts(args []string, run, fill string) bool {
 	args = slices.Clone(args)
 	for i, arg := range args {
@@ -268,7 +269,7 @@ func predicts(args []string, run, fill string) bool {
 		return parts[0] == run
 	}
 	for i, part := range parts {
-		if part = strings.Trim(part, "¦"); i == 0 && !strings.HasPrefix(run, part) || !strings.Contains(run, part) {
+		if part = strings.Trim(part, "¦ "); i == 0 && !strings.HasPrefix(run, part) || !strings.Contains(run, part) {
 			return false
 		}
 		_, run, _ = strings.Cut(run, part)

@@ -38,6 +38,7 @@ func TestSettingsAsPeopleSaveThem(t *testing.T) {
 		"bad mode":           `{"permissions": {"defaultMode": "yolo", "deny": ["Bash(rm *)"]}}`,
 		"bad allow list":     `{"permissions": {"allow": "Bash", "deny": ["Bash(rm *)"]}}`,
 		"bad allow rules":    `{"permissions": {"allow": [1, "Bash(x", "*"], "deny": ["Bash(rm *)"]}}`,
+		"pasted spaces":      "{\"permissions\": {\"deny\": [\"\u200bBash(rm\u00a0*)\"]}}",
 		"repeated key":       "{" + denyRm + `, "permissions": {"deny": []}}`,
 		"misplaced list":     `{"deny": ["Bash(rm *)"]}`,
 		"capitals":           `{"Permissions": {"Deny": ["BASH( rm * )"]}}`,
@@ -58,7 +59,7 @@ func TestSettingsAsPeopleSaveThem(t *testing.T) {
 
 func TestBrokenSettingsStopTheLoad(t *testing.T) {
 	for text, want := range map[string]string{
-		"{\n  \"permissions\": {\"deny\": []}\n":                ":4:1: invalid JSON",
+		"{\n  \"permissions\": {\"deny\": []}\n":                ":2:30: invalid JSON: it ends before",
 		"{\n  \"a\": 1\n  \"b\": 2\n}":                          ":3:3: invalid JSON",
 		`[]`:                                                    ":1:1: settings must be a JSON object",
 		`{"permissions": []}`:                                   `:1:17: "permissions" must be an object`,

@@ -194,11 +194,12 @@ func unasked(v verdict, step Step, why string) verdict {
 		what = "`" + excerpt(v.Matched) + "`"
 	}
 	message := what + " needs approval (" + v.Reason + "), and " + why + ". "
-	if v.Rule != nil && v.Rule.Message != "" {
+	switch {
+	case v.Rule != nil && v.Rule.Message != "":
 		message += v.Rule.Message
-	} else if v.standing == personOnly && v.Rule != nil {
+	case v.Rule != nil && v.standing == personOnly:
 		message += "Write the command out in full, so that it can be judged."
-	} else {
+	default:
 		message += "Go on with what is allowed, or tell the user what you need."
 	}
 	next := v.settle(denied, step, v.Reason+", and "+why, message)

@@ -223,8 +223,8 @@ func (s *Subject) isPlanFile(i int) bool {
 	if plans == "" || e.Command != nil || e.Redirect || e.Kind != effect.Write && e.Kind != effect.Read || !strings.HasSuffix(e.Target, ".md") || !effect.Known(e.Target) {
 		return false
 	}
-	real := s.place(i).names[0]
-	return path.Dir(real) == plans && strings.HasSuffix(real, ".md")
+	resolved := s.place(i).names[0]
+	return path.Dir(resolved) == plans && strings.HasSuffix(resolved, ".md")
 }
 
 // IsPlan reports whether all that the call does is write or read a plan file.

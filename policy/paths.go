@@ -148,12 +148,12 @@ func (c *compiler) patterns(anchor, glob string, relative, strict bool) ([]paths
 	first, _, _ := strings.Cut(top.Base[1:], "/")
 	switch {
 	case strict && top.Base != anchor:
-		if real, err := c.resolver.Resolve(top.Base); err == nil && real != top.Base {
-			patterns = append(patterns, paths.Pattern{Base: real, Segments: top.Segments})
+		if resolved, err := c.resolver.Resolve(top.Base); err == nil && resolved != top.Base {
+			patterns = append(patterns, paths.Pattern{Base: resolved, Segments: top.Segments})
 		}
 	case anchor == "/" && first != "":
-		if real, err := c.resolver.Resolve("/" + first); err == nil && real != "/"+first {
-			patterns = append(patterns, paths.Pattern{Base: real + top.Base[1+len(first):], Segments: top.Segments})
+		if resolved, err := c.resolver.Resolve("/" + first); err == nil && resolved != "/"+first {
+			patterns = append(patterns, paths.Pattern{Base: resolved + top.Base[1+len(first):], Segments: top.Segments})
 		}
 	}
 	return patterns, ok

@@ -74,11 +74,17 @@ func Compile(config Config) (*Policy, error) {
 	if p.config.Rules = slices.Clone(config.Rules); config.Plans != "" {
 		p.config.Plans = paths.Real(config.Plans)
 	}
-	p.deny.strict, p.ask.strict = true, true
+	sets := [...]*ruleSet{&p.deny, &p.ask, &p.allow}
+	for _, set := range sets {
+		set.strict, set.named = set != &p.allow, map[string]bool{}
+	}
 	c := compiler{Policy: p, resolver: paths.Resolver{Base: p.dir}}
 	for i := range p.config.Rules {
 		r := &p.config.Rules[i]
-		err := c.add(r)
+		err := c.add(r, plainSpaces(r.Text))
+		if err == nil && plainSpaces(r.Text) != r.Text {
+			_ = c.add(r, r.Text) // a file's name may really hold such a space
+		}
 		switch {
 		case err == nil:
 		case r.Behavior == effect.Allow:
@@ -87,7 +93,7 @@ func Compile(config Config) (*Policy, error) {
 			return nil, r.Problemf("the %s rule %s cannot be read: %v", r.Behavior, brief(r.Text), err)
 		}
 	}
-	for _, set := range []*ruleSet{&p.deny, &p.ask, &p.allow} {
+	for _, set := range sets {
 		set.seal()
 	}
 	if config.HasHooks || config.BlockWrites || p.deny.count+p.ask.count > 0 {
@@ -151,14 +157,14 @@ func (p *Policy) set(behavior effect.Behavior) *ruleSet {
 	return nil
 }
 
-func (c *compiler) add(r *Rule) error {
+func (c *compiler) add(r *Rule, text string) error {
 	set := c.set(r.Behavior)
 	if set == nil {
 		return errors.New("its behaviour is not allow, ask or deny")
 	}
-	f, err := parseRule(r.Text)
+	f, err := parseRule(text)
 	if errors.Is(err, errBarePath) && set.strict {
-		f, err = parseRule("Read(" + r.Text + ")")
+		f, err = parseRule("Read(" + text + ")")
 	}
 	if err != nil {
 		return err
@@ -166,13 +172,16 @@ func (c *compiler) add(r *Rule) error {
 	if set.strict && !f.known && !strings.ContainsAny(f.name, "_*") {
 		c.warn(r, "names no built-in tool")
 	}
-	if !f.scoped || f.spec == "" && set.strict || (f.spec == "*" || f.spec == ":*") && !f.tool.Kind.IsPath() {
+	// "Tool(*)" is the tool's name. For Read and Edit it is a path as well, which alone is narrow enough to allow.
+	all, hasPaths := f.spec == "*" || f.spec == ":*", f.name == "Read" || f.name == "Edit"
+	bare := !f.scoped || set.strict && f.spec == "" || all && (set.strict || !hasPaths)
+	if bare {
 		err = set.addName(f.name, r)
-	} else if err = c.addScoped(set, f, r); err == nil {
-		if set.named == nil {
-			set.named = map[string]bool{}
+	}
+	if !bare || all && hasPaths {
+		if err = c.addScoped(set, f, r); err == nil {
+			set.named[f.name] = true
 		}
-		set.named[f.name] = true
 	}
 	if err == nil {
 		set.count++

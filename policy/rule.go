@@ -1,8 +1,10 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"strings"
+	"unicode"
 
 	"github.com/callgate/callgate/effect"
 	"github.com/callgate/callgate/internal/builtin"
@@ -76,7 +78,11 @@ func parseRule(text string) (form, error) {
 	case strings.HasPrefix(f.name, "mcp__") && !strings.Contains(f.name, ")"):
 		f.name = mcpName(f.name)
 	case strings.ContainsFunc(f.name, func(r rune) bool { return !isNameChar(r) && r != '*' }):
-		return f, errors.New("a rule is a tool's name, or Tool(specifier), such as Bash(" + strings.Trim(text, "()") + ")")
+		command := ""
+		if !scoped && len(text) < 60 {
+			command = text
+		}
+		return f, errors.New("a rule is a tool's name, or Tool(specifier), such as Bash(" + cmp.Or(command, "make *") + ")")
 	}
 	f.spec = strings.TrimSpace(strings.TrimSuffix(spec, ")"))
 	if f.tool, f.known = builtin.Lookup(f.name); f.known {
@@ -112,4 +118,18 @@ func (f form) parameter() (field, value string, ok bool) {
 		return "", "", false // these are programs too
 	}
 	return field, value, f.tool.Field == "" || f.tool.Takes(field)
+}
+
+// plainSpaces undoes what pasting from a web page leaves: no-break spaces and invisible characters.
+func plainSpaces(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r < unicode.MaxASCII:
+		case unicode.Is(unicode.Zs, r):
+			return ' '
+		case unicode.Is(unicode.Cf, r):
+			return -1
+		}
+		return r
+	}, text)
 }

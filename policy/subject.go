@@ -65,12 +65,12 @@ func (s *Subject) resolve(target string, link bool) place {
 		resolve = s.walker.ResolveParent
 	}
 	clean := path.Clean(target)
-	real, err := resolve(target)
+	resolved, err := resolve(target)
 	if err != nil {
 		return place{[]string{clean}, err}
 	}
-	names := []string{real}
-	if asked := s.policy.rebase(clean); asked != real {
+	names := []string{resolved}
+	if asked := s.policy.rebase(clean); asked != resolved {
 		names = append(names, asked)
 		if strings.Contains(target, "/..") {
 			other, err := resolve(clean)

@@ -71,9 +71,9 @@ func parseDocument(name string, data []byte) (*document, error) {
 	}
 	// The parser wants a newline after a last comment. A file with no value holds no settings.
 	if d.root, err = hujson.Parse(slices.Concat(text, []byte("\n"))); err != nil && empty {
-		return parseDocument(name, slices.Concat(text, []byte("\n{}\n")[min(1, max(0, 1-len(text))):]))
+		return parseDocument(name, bytes.TrimLeft(slices.Concat(text, []byte("\n{}\n")), "\n"))
 	} else if err != nil {
-		return nil, syntaxProblem(name, err)
+		return nil, d.syntaxProblem(err)
 	}
 	if d.root.Value.Kind() != '{' {
 		return nil, d.position(&d.root).Problemf("settings must be a JSON object")
@@ -120,8 +120,11 @@ func scan(text []byte) (tooDeep int, empty bool) {
 	return -1, empty
 }
 
-func syntaxProblem(name string, err error) error {
-	at := effect.Position{File: name}
+func (d *document) syntaxProblem(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return d.at(len(bytes.TrimRight(d.text, " \t\r\n"))).Problemf("invalid JSON: it ends before a bracket or quote is closed")
+	}
+	at := effect.Position{File: d.name}
 	_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d:", &at.Line, &at.Col) // without them, the file is still named
 	_, cause, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ": ")
 	if len(cause) > 200 {

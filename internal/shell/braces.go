@@ -25,7 +25,7 @@ func (a *analyzer) braces(w *syntax.Word) [][]syntax.WordPart {
 		return nil
 	}
 	split := syntax.Word{Parts: w.Parts} // the tree may be followed again
-	if open == 0 || !syntax.SplitBraces(&split) {
+	if open == 0 || a.dash || !syntax.SplitBraces(&split) {
 		return [][]syntax.WordPart{w.Parts}
 	}
 	return a.combine(split.Parts)

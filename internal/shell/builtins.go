@@ -354,7 +354,11 @@ func (c *call) trap() {
 	}
 	handler := c.operands[0]
 	c.guessing(func() { c.code(handler, only(c.st)) })
-	c.traps = append(c.traps, deferred{handler, c.scope, c.st})
+	c.traps = append(c.traps, deferred{handler, &c.cmd})
+	if slices.ContainsFunc(c.operands[1:], func(signal string) bool { return listed("DEBUG RETURN", strings.ToUpper(signal)) }) {
+		c.bind(binding{name: untracked}) // the handler runs between the other commands
+		c.st = c.st.in(effect.GapWord)
+	}
 }
 
 func (c *call) sourceFile() {

@@ -336,9 +336,10 @@ func (c *call) mayUse(r role, word string) {
 		return
 	}
 	kind := effect.Read
-	if r == mention {
+	switch r {
+	case mention:
 		kind = effect.Mention
-	} else if r == makes {
+	case makes:
 		kind = effect.Write
 	}
 	c.touch(effect.Effect{Kind: kind, Perhaps: true, Implied: true, Text: c.cmd.Text}, c.dir, paths.ExpandHome(word, c.env.Home))
@@ -371,8 +372,8 @@ func (c *call) payload(words []string) {
 // shellCode follows code that the program hands to a new shell.
 func (c *call) shellCode(text string, args ...string) {
 	c.cmd.Stem = 0
-	c.apart(func() {
-		c.posix = c.cmd.Name != "bash"
+	c.process(func() outcome {
+		c.posix, c.dash = c.cmd.Name != "bash", false
 		c.st = c.st.in(c.dir).keep(func(b binding) bool {
 			return b.exported && b.name != "IFS" || b.risky || b.name == untracked
 		})
@@ -381,7 +382,7 @@ func (c *call) shellCode(text string, args ...string) {
 			args = args[1:]
 		}
 		c.setArguments(args)
-		c.code(text, only(c.st))
+		return c.code(text, only(c.st))
 	})
 }
 

@@ -258,7 +258,7 @@ func (a *analyzer) findSweeps() {
 		for i := 0; all && i < len(s.matches); i++ {
 			e, all = removals[locate(s.dir, s.matches[i])]
 		}
-		if dir := path.Dir(strings.TrimSuffix(s.pattern, "/")); all && effect.Known(dir) && (paths.IsAbs(dir) || effect.Known(s.dir)) {
+		if dir := path.Dir(strings.TrimSuffix(s.pattern, "/")); all {
 			a.emit(effect.Effect{Kind: effect.Remove, Sweep: true, Implied: true, Target: locate(s.dir, dir), Text: e.Text, Command: e.Command})
 		}
 	}

@@ -74,8 +74,7 @@ func (c *call) find() {
 		f.or()
 	}
 	if f.actions == nil {
-		test, print := expr, f.action("-print")
-		expr = and(test, print)
+		expr = and(expr, f.action("-print"))
 	}
 	for _, root := range roots {
 		var below *effect.Tree

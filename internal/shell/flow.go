@@ -44,14 +44,18 @@ func (a *analyzer) stmt(s *syntax.Stmt, in states) (out outcome) {
 
 func (a *analyzer) stmtIn(s *syntax.Stmt, st *state) outcome {
 	a.st = st
-	stdin, stdout, first, jumps := a.stdin, a.out, len(a.effects), len(a.jumps)
+	stdin, stdout, first := a.stdin, a.out, len(a.effects)
 	file := a.redirections(s.Redirs)
-	out := a.command(s, first)
+	var out outcome
+	if s.Background || s.Coprocess {
+		a.process(func() outcome { return a.command(s, first) })
+	} else {
+		out = a.command(s, first)
+	}
 	a.saveOutput(file)
 	a.stdin, a.out = stdin, stdout
 	switch {
 	case s.Background || s.Coprocess:
-		a.jumps = a.jumps[:jumps]
 		return both(only(st))
 	case file.mayFail:
 		out.fail = out.fail.add(st)
@@ -78,7 +82,7 @@ func (a *analyzer) command(s *syntax.Stmt, first int) outcome {
 	case *syntax.Block:
 		return a.stmts(x.Stmts, only(a.st))
 	case *syntax.Subshell:
-		a.apart(func() { a.stmts(x.Stmts, only(a.st)) })
+		a.process(func() outcome { return a.stmts(x.Stmts, only(a.st)) })
 	case *syntax.IfClause:
 		return a.ifClause(x)
 	case *syntax.CaseClause:
@@ -151,10 +155,13 @@ func (a *analyzer) pipe(x *syntax.BinaryCmd) outcome {
 		a.pipelines++
 		a.pipeline = a.pipelines
 		for _, link := range links {
-			a.stdin = piped(a.capture(func() { a.stmt(stage, only(st)) }))
+			a.stdin = piped(a.capture(func() outcome { return a.stmt(stage, only(st)) }))
 			stage, a.after = link.Y, "|"
 		}
-		last = a.stmt(stage, only(st))
+		a.process(func() outcome {
+			last = a.stmt(stage, only(st))
+			return last
+		})
 	})
 	if st.get(optionPrefix+"lastpipe") != nil {
 		return both(last.all().add(st))
@@ -211,7 +218,7 @@ func (a *analyzer) forClause(x *syntax.ForClause) outcome {
 		if x.Select || len(items) == 0 {
 			items = append(items, effect.GapNumber)
 		}
-		set := only(a.st)
+		set, jumps := only(a.st), len(a.jumps)
 		for _, item := range items {
 			pass := func(in states) (again, done states) {
 				return a.stmts(x.Do, in.each(func(st *state) *state {
@@ -226,7 +233,7 @@ func (a *analyzer) forClause(x *syntax.ForClause) outcome {
 				set = a.repeat(set, pass).ok // an unknown item may be any number of words
 			}
 		}
-		return both(set)
+		return both(set.add(a.jumps[jumps:]...))
 	}
 	return both(only(a.st))
 }

@@ -74,27 +74,30 @@ func (a *analyzer) uncalledFunctions() {
 	for i := 0; i < len(a.functions) && !a.over; i++ {
 		if fn := a.functions[i]; !fn.called {
 			a.scope, a.st = fn.scope, fn.st
-			a.callFunction(fn, unknownValue)
+			a.process(func() outcome { return a.callFunction(fn, unknownValue) })
 		}
 	}
 }
 
 // deferred is the handler of a trap.
 type deferred struct {
-	code  string
-	scope scope
-	st    *state
+	code string
+	by   *effect.Command
 }
 
-func (a *analyzer) runTraps(end outcome) {
-	for i := 0; i < len(a.traps) && !a.over; i++ {
-		t, in := a.traps[i], end.all().union(a.exits)
-		if t.scope.parent.Parent != nil || t.scope.out != nil || in.n == 0 { // another shell's
-			in = only(t.st)
+// process follows a shell process of its own, and then its traps, with the values that it ends with.
+func (a *analyzer) process(body func() outcome) {
+	traps, exits := a.traps, a.exits
+	a.traps, a.exits = nil, states{}
+	a.apart(func() {
+		end := body().all()
+		for i := 0; i < len(a.traps) && !a.over; i++ {
+			a.parent = a.traps[i].by
+			a.branches++
+			a.code(a.traps[i].code, end.union(a.exits))
 		}
-		a.scope = t.scope
-		a.code(t.code, in)
-	}
+	})
+	a.traps, a.exits = traps, exits
 }
 
 func (a *analyzer) setArguments(args []string) {

@@ -3,6 +3,7 @@ package shell
 import (
 	"errors"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,12 +26,17 @@ type parser struct {
 	*syntax.Parser
 	text  strings.Reader
 	reads int
+	dash  bool
 }
 
 var parsers = sync.Pool{New: func() any { return &parser{Parser: syntax.NewParser()} }}
 
-func newParser(src string) *parser {
+func (a *analyzer) newParser(src string) *parser {
 	p := parsers.Get().(*parser)
+	if p.dash != a.dash {
+		p.dash = a.dash
+		syntax.Variant(map[bool]syntax.LangVariant{false: syntax.LangBash, true: syntax.LangPOSIX}[a.dash])(p.Parser)
+	}
 	p.text.Reset(src)
 	p.reads = 0
 	return p
@@ -47,6 +53,9 @@ func (p *parser) Read(b []byte) (int, error) {
 // carriageReturn stands in for "\r", which the parser takes for a space and bash does not.
 const carriageReturn = "\x1f"
 
+// bashisms mean something else, and no error, to a shell that lacks them.
+var bashisms = []string{"$'", `$"`, "$[", "{", "&>", "[[", "((", "+=", "]=", "declare", "let ", "printf -v", "shopt", "function", "pushd", "time "}
+
 // script follows shell code. Statements before a syntax error count, as bash runs them.
 func (a *analyzer) script(src string, in states) outcome {
 	if !a.spend(1, len(src)) {
@@ -58,12 +67,18 @@ func (a *analyzer) script(src string, in states) outcome {
 		src = strings.ReplaceAll(src, "\r", carriageReturn)
 		a.hasReturns = true
 	}
+	if a.posix && !a.dash && slices.ContainsFunc(bashisms, func(s string) bool { return strings.Contains(src, s) }) {
+		a.process(func() outcome {
+			a.dash, a.out = true, nil
+			return a.script(strings.NewReplacer("$((", "$((", "((", "( (", "&>", "& >").Replace(src), in)
+		})
+	}
 	// The parser joins lines after a comment that ends in a backslash. Bash does not.
 	src = a.endComments(src)
 
 	outer := a.src
 	a.src = src
-	p := newParser(src)
+	p := a.newParser(src)
 	out, failed := outcome{ok: in}, false
 	for s, err := range p.StmtsSeq(p) {
 		switch {
@@ -89,7 +104,9 @@ func (a *analyzer) syntaxError(err error) {
 		a.limit(tooDeep)
 		return
 	}
-	a.unreadable("it does not parse ("+err.Error()+")", "")
+	if !a.dash { // dash stops there too, and bash's reading stands
+		a.unreadable("it does not parse ("+err.Error()+")", "")
+	}
 }
 
 // endComments blanks the backslash at the end of a comment.
@@ -99,7 +116,7 @@ func (a *analyzer) endComments(src string) string {
 		if !strings.Contains(src, "\\\n") || !strings.Contains(src, "#") {
 			return src
 		}
-		p := newParser(src + "\n:") // a statement for the last comments to belong to
+		p := a.newParser(src + "\n:") // a statement for the last comments to belong to
 		syntax.KeepComments(true)(p.Parser)
 		fixed := []byte(src)
 		for s, err := range p.StmtsSeq(p) {
@@ -165,7 +182,7 @@ func (a *analyzer) document(text string) {
 	if !a.spend(1, len(text)) {
 		return
 	}
-	p := newParser(text)
+	p := a.newParser(text)
 	w, err := p.Document(p)
 	parsers.Put(p)
 	if err != nil {

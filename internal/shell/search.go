@@ -51,7 +51,7 @@ func (c *call) roots(here bool) []string {
 }
 
 func (c *call) grep() {
-	if dirs, _ := c.value("-d"); dirs != "" && strings.HasPrefix("recurse", dirs) || c.cmd.Name == "rgrep" {
+	if dirs, _ := c.value("-d"); strings.HasPrefix(dirs, "rec") || c.cmd.Name == "rgrep" {
 		c.marks |= tree
 	}
 	if c.marks&tree == 0 {

@@ -58,8 +58,8 @@ type scope struct {
 	branches int
 	// guess is set while following what a program only might run.
 	guess bool
-	// posix is set within sh, which may not be bash.
-	posix bool
+	// posix is set within sh, which may not be bash, and dash while it is read as though it is not.
+	posix, dash bool
 	// elsewhere is set for what runs on another machine, with other files.
 	elsewhere bool
 }
@@ -75,7 +75,7 @@ func Analyze(line string, env *Env) []effect.Effect {
 		a.unreadable("it holds a NUL byte", "")
 		line = strings.ReplaceAll(line, "\x00", "")
 	}
-	a.runTraps(a.script(line, only(a.st)))
+	a.process(func() outcome { return a.script(line, only(a.st)) })
 	a.uncalledFunctions()
 	a.settle()
 	return a.effects

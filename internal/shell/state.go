@@ -134,7 +134,11 @@ func (set states) add(more ...*state) states {
 		switch {
 		case slices.ContainsFunc(set.list(), s.equal):
 		case set.n == len(set.at):
-			set = only(set.joined().join(s))
+			if i := slices.IndexFunc(set.list(), func(t *state) bool { return t.dir == s.dir }); i >= 0 {
+				set.at[i] = set.at[i].join(s)
+			} else {
+				set = only(set.joined().join(s))
+			}
 		default:
 			set.at[set.n] = s
 			set.n++

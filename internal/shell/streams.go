@@ -33,11 +33,11 @@ type sink struct {
 }
 
 // capture runs f as in another process, and returns what it prints.
-func (a *analyzer) capture(f func()) string {
+func (a *analyzer) capture(f func() outcome) string {
 	out := &sink{branches: a.branches}
-	a.apart(func() {
+	a.process(func() outcome {
 		a.out = out
-		f()
+		return f()
 	})
 	return out.text
 }

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -291,11 +292,12 @@ func (a *analyzer) matches(text, pattern string) []string {
 	if text == "[" || text == "[[" || a.elsewhere || len(text) > paths.MaxLength {
 		return []string{text}
 	}
-	if !effect.Known(text) || !paths.IsAbs(text) && !effect.Known(a.st.dir) {
-		if sweeps(pattern) {
-			a.sweeps = append(a.sweeps, sweep{dir: a.st.dir, pattern: text, matches: []string{text}})
-		}
+	if !effect.Known(text) {
 		return []string{text}
+	}
+	unsure := func(b binding) bool { return strings.HasPrefix(b.name, optionPrefix) && b.values != nil }
+	if !paths.IsAbs(text) && !effect.Known(a.st.dir) || slices.ContainsFunc(a.st.vars, unsure) {
+		return []string{effect.GapWords + "/" + text}
 	}
 	option := func(name string) bool { return a.st.get(optionPrefix+name) != nil }
 	g := &a.globber
@@ -327,15 +329,15 @@ func (a *analyzer) substitute(p *syntax.CmdSubst) string {
 
 func (a *analyzer) subshellOutput(list []*syntax.Stmt) string {
 	after, notes := a.after, a.notes
-	text := a.capture(func() {
+	text := a.capture(func() outcome {
 		a.after = ""
 		if a.stdin.kind != noInput {
 			a.stdin = piped(effect.GapWords)
 		}
-		a.stmts(list, only(a.st))
 		if len(list) == 1 && list[0].Cmd == nil { // $(<file)
 			a.print(effect.GapWords)
 		}
+		return a.stmts(list, only(a.st))
 	})
 	a.after, a.notes = after, notes
 	return text
