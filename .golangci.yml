@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [peers]
 linters:
   enable:
     - bodyclose
@@ -15,6 +17,8 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    errcheck:
+      exclude-functions: [fmt.Fprintf, fmt.Fprintln]
     misspell:
       ignore-rules: [spelt, misspelt]
     revive:

@@ -46,6 +46,9 @@ type Decision struct {
 	// Input is what to run. It is the call's own unless Rewritten is set.
 	Input     Input `json:"input,omitempty"`
 	Rewritten bool  `json:"rewritten,omitempty"`
+	// Path, for a file tool, is the file that was judged, with its links resolved.
+	// Open that, and follow no link on the way.
+	Path string `json:"path,omitempty"`
 	// Exclude lists, as absolute globs, what a Grep or Glob call must leave out. See also [Gate.Hides].
 	Exclude []string `json:"exclude,omitempty"`
 

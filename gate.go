@@ -20,6 +20,7 @@ import (
 	"github.com/callgate/callgate/internal/builtin"
 	"github.com/callgate/callgate/internal/hooks"
 	"github.com/callgate/callgate/internal/paths"
+	"github.com/callgate/callgate/internal/proc"
 	"github.com/callgate/callgate/internal/settings"
 	"github.com/callgate/callgate/internal/shell"
 	"github.com/callgate/callgate/policy"
@@ -103,12 +104,8 @@ func newCore(opts Options) (*core, error) {
 }
 
 func (c *core) getenv(name string) string {
-	for _, variable := range slices.Backward(c.opts.Env) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
+	value, _ := proc.Getenv(c.opts.Env, name)
+	return value
 }
 
 func (c *core) validate() error {

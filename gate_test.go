@@ -32,22 +32,6 @@ func check(t *testing.T, f *fixture.Fixture, g *callgate.Gate, cases ...string) 
 	}
 }
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q does not contain %q", text, part)
-		}
-	}
-}
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got  %+v\nwant %+v", got, want)
-	}
-}
-
 func noError(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -75,7 +59,7 @@ func TestDecisionNamesItsRule(t *testing.T) {
   "callgate": {"messages": {"Bash(rm *)": "use scripts/rm.sh"}}
 }`)
 	call := f.Call("ls && sudo rm notes.txt")
-	equal(t, f.Gate(options{}).Decide(t.Context(), call), callgate.Decision{
+	fixture.Equal(t, f.Gate(options{}).Decide(t.Context(), call), callgate.Decision{
 		Behavior: callgate.Deny, Step: callgate.StepDenyRule, Matched: "rm notes.txt", Reason: "a deny rule matches",
 		Message: "`rm notes.txt` is denied by the rule Bash(rm *). use scripts/rm.sh", Input: call.Input, Mode: callgate.Default,
 		Rule: &policy.Rule{
@@ -104,7 +88,7 @@ func TestBadOptions(t *testing.T) {
 		if _, err := callgate.New(f.Options(opts)); err == nil {
 			t.Errorf("no error for %s", want)
 		} else {
-			contains(t, err.Error(), want)
+			fixture.Contains(t, err.Error(), want)
 		}
 	}
 }
@@ -120,12 +104,12 @@ func TestSetMode(t *testing.T) {
 
 	g = f.Gate(options{AllowedTools: []string{"Read"}, DisposableEnvironment: true})
 	noError(t, g.SetMode(callgate.BypassPermissions))
-	contains(t, g.Decide(t.Context(), f.Call("make")).Reason, "the allow list was not consulted")
+	fixture.Contains(t, g.Decide(t.Context(), f.Call("make")).Reason, "the allow list was not consulted")
 }
 
 func TestCatalogue(t *testing.T) {
 	g := fixture.New(t).Gate(options{DisallowedTools: []string{"Write,mcp__db Task", "Bash(rm *)"}})
-	equal(t, g.Tools([]string{"Bash", "Write", "Agent", "mcp__db__query", "mcp__web__get"}), []string{"Bash", "mcp__web__get"})
+	fixture.Equal(t, g.Tools([]string{"Bash", "Write", "Agent", "mcp__db__query", "mcp__web__get"}), []string{"Bash", "mcp__web__get"})
 }
 
 func TestCallbackSeesWhatRulesLeaveOpen(t *testing.T) {
@@ -139,7 +123,7 @@ func TestCallbackSeesWhatRulesLeaveOpen(t *testing.T) {
 		},
 	})
 	check(t, f, g, "allow make | tail", "deny rm a", "allow Read notes.txt", "allow make && cat notes.txt", "ask Write a", "ask npm test")
-	equal(t, seen, []string{"notes.txt: allow", "make && cat notes.txt: allow", "a: ask", "npm test: ask"})
+	fixture.Equal(t, seen, []string{"notes.txt: allow", "make && cat notes.txt: allow", "a: ask", "npm test: ask"})
 }
 
 func TestCallbackAnswers(t *testing.T) {
@@ -186,7 +170,7 @@ func TestCallbackCannotChangeTheInputUnseen(t *testing.T) {
 		req.Input["command"] = "rm x"
 		return result{Behavior: callgate.Allow}, nil
 	}})
-	equal(t, g.Decide(t.Context(), f.Call("make")).Input, callgate.Input{"command": "make"})
+	fixture.Equal(t, g.Decide(t.Context(), f.Call("make")).Input, callgate.Input{"command": "make"})
 }
 
 func TestFailuresDeny(t *testing.T) {
@@ -210,8 +194,8 @@ func TestFailuresDeny(t *testing.T) {
 			g := f.Gate(opts)
 			for range 2 { // the first failure must leave the gate usable
 				d := g.Decide(ctx, f.Call("make"))
-				equal(t, d.Behavior, callgate.Deny)
-				contains(t, d.Message, c.want)
+				fixture.Equal(t, d.Behavior, callgate.Deny)
+				fixture.Contains(t, d.Message, c.want)
 			}
 		}
 	}
@@ -229,30 +213,30 @@ func TestAutoMode(t *testing.T) {
 	approve, calls := answering(result{Behavior: callgate.Allow})
 	opts.Classifier = classifier(approve)
 	check(t, f, f.Gate(opts), "allow make", "allow ls", "allow Write a.txt", "ask git push", "ask Write .git/config", "ask rm -rf ~")
-	equal(t, calls.Load(), 1)
+	fixture.Equal(t, calls.Load(), 1)
 
 	block, _ := answering(result{Behavior: callgate.Deny, Message: "too risky"})
 	opts.Classifier, opts.CanUseTool = classifier(block), approve
 	d := f.Gate(opts).Decide(t.Context(), f.Call("make"))
-	equal(t, [2]string{string(d.Step), d.Message}, [2]string{"classifier", "too risky"})
+	fixture.Equal(t, [2]string{string(d.Step), d.Message}, [2]string{"classifier", "too risky"})
 }
 
 func TestPerson(t *testing.T) {
 	f := fixture.New(t)
 	d := f.Gate(options{}).Decide(t.Context(), f.Call("npm run build -- --watch"))
-	equal(t, d.Behavior, callgate.Deny)
-	equal(t, d.SuggestedRules(), []string{"Bash(npm run build *)"})
-	contains(t, d.Message, "nobody to ask")
+	fixture.Equal(t, d.Behavior, callgate.Deny)
+	fixture.Equal(t, d.SuggestedRules(), []string{"Bash(npm run build *)"})
+	fixture.Contains(t, d.Message, "nobody to ask")
 
 	yes, asked := answering(result{Behavior: callgate.Allow})
 	g := f.Gate(options{Prompter: yes, DisallowedTools: []string{"Bash(curl *)"}})
 	for _, call := range []string{"make", "$CMD x", "rm -rf ~"} {
-		equal(t, g.Decide(t.Context(), f.Call(call)).String(), "allow: the user approves it"+map[bool]string{true: ": Bash(curl *) (--disallowedTools)"}[call == "$CMD x"])
+		fixture.Equal(t, g.Decide(t.Context(), f.Call(call)).String(), "allow: the user approves it"+map[bool]string{true: ": Bash(curl *) (--disallowedTools)"}[call == "$CMD x"])
 	}
 	check(t, f, g, "ask make")
 	noError(t, g.SetMode(callgate.DontAsk))
-	equal(t, g.Decide(t.Context(), f.Call("make")).Behavior, callgate.Deny)
-	equal(t, asked.Load(), 3)
+	fixture.Equal(t, g.Decide(t.Context(), f.Call("make")).Behavior, callgate.Deny)
+	fixture.Equal(t, asked.Load(), 3)
 }
 
 func TestAnApprovalYieldsToPlanModeSetMeanwhile(t *testing.T) {
@@ -261,7 +245,7 @@ func TestAnApprovalYieldsToPlanModeSetMeanwhile(t *testing.T) {
 	g = f.Gate(options{Prompter: func(context.Context, request) (result, error) {
 		return result{Behavior: callgate.Allow}, g.SetMode(callgate.Plan)
 	}})
-	equal(t, g.Decide(t.Context(), f.Call("make")).Step, callgate.StepPlan)
+	fixture.Equal(t, g.Decide(t.Context(), f.Call("make")).Step, callgate.StepPlan)
 }
 
 func TestAlwaysSettlesWaitingQuestions(t *testing.T) {
@@ -276,8 +260,8 @@ func TestAlwaysSettlesWaitingQuestions(t *testing.T) {
 		wg.Go(func() { expect(t, "allow", g.Decide(t.Context(), f.Call("go test ./...")), "go test") })
 	}
 	wg.Wait()
-	equal(t, asked.Load(), 1)
-	contains(t, f.Read(".claude/settings.local.json"), `"Bash(go test *)"`)
+	fixture.Equal(t, asked.Load(), 1)
+	fixture.Contains(t, f.Read(".claude/settings.local.json"), `"Bash(go test *)"`)
 }
 
 func TestSuggestions(t *testing.T) {
@@ -320,7 +304,7 @@ func TestARefusedSearchComesBackMended(t *testing.T) {
 		"git grep --untracked old -- .": "git grep --untracked old -- . ':!.env' ':!*/.env' ':!secrets/*' ':!*/secrets/*'",
 	} {
 		_, retry, _ := strings.Cut(g.Decide(t.Context(), f.Call(call)).Message, "Leave the denied files out: ")
-		equal(t, retry, want)
+		fixture.Equal(t, retry, want)
 		check(t, f, g, "allow "+want)
 	}
 }
@@ -328,9 +312,9 @@ func TestARefusedSearchComesBackMended(t *testing.T) {
 func TestGrepIsToldWhatToLeaveOut(t *testing.T) {
 	f := fixture.New(t)
 	g := f.Gate(options{Permissions: rules{Deny: []string{"Read(./.env)", "Read(~/.ssh/**)"}, Ask: []string{"Read(/secrets/**)"}}})
-	equal(t, g.Decide(t.Context(), f.Call(`Grep {"pattern": "x"}`)).Exclude, []string{f.Path("**/.env"), f.Path("secrets")})
+	fixture.Equal(t, g.Decide(t.Context(), f.Call(`Grep {"pattern": "x"}`)).Exclude, []string{f.Path("**/.env"), f.Path("secrets")})
 	files := []string{"src/.ENV", "secrets/deep/token.txt", "link-key", "notes.txt"}
-	equal(t, slices.DeleteFunc(files, func(file string) bool { return g.Hides("Grep", file) }), []string{"notes.txt"})
+	fixture.Equal(t, slices.DeleteFunc(files, func(file string) bool { return g.Hides("Grep", file) }), []string{"notes.txt"})
 }
 
 func TestOwnTools(t *testing.T) {
@@ -370,7 +354,7 @@ func TestChild(t *testing.T) {
 	child := must(parent.Child(callgate.Subagent{Tools: []string{"Read", "Bash(git diff *)"}, DisallowedTools: []string{"Read(docs/**)"}}))
 	check(t, f, child, "allow git diff | head", "deny git status", "deny git diff; cat notes.txt", "removed Write a", "deny Read docs/guide.md", "allow Read $OUT/data.txt")
 	grandchild := must(child.Child(callgate.Subagent{PermissionMode: callgate.BypassPermissions, Tools: []string{"Read", "Write"}}))
-	equal(t, grandchild.Tools([]string{"Read", "Write", "Bash"}), []string{"Read"})
+	fixture.Equal(t, grandchild.Tools([]string{"Read", "Write", "Bash"}), []string{"Read"})
 
 	// A child goes by the parent's present mode and rules.
 	noError(t, parent.SetMode(callgate.Default))
@@ -393,7 +377,7 @@ func TestChildIsAskedAboutOnceAndByName(t *testing.T) {
 	}
 	parent := f.Gate(options{CanUseTool: note("callback", callgate.Ask), Prompter: note("person", callgate.Allow)})
 	d := must(parent.Child(callgate.Subagent{ID: "a1", Type: "reviewer", PermissionMode: callgate.AcceptEdits})).Decide(t.Context(), f.Call("make"))
-	equal(t, append(seen, string(d.Behavior)+" "+d.AgentID+" "+d.AgentType), []string{"callback a1 reviewer", "person a1 reviewer", "allow a1 reviewer"})
+	fixture.Equal(t, append(seen, string(d.Behavior)+" "+d.AgentID+" "+d.AgentType), []string{"callback a1 reviewer", "person a1 reviewer", "allow a1 reviewer"})
 }
 
 func TestConcurrentUse(t *testing.T) {

@@ -4,10 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"os"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -50,7 +48,7 @@ func TestRewritesBuildOnOneAnother(t *testing.T) {
 	}})
 	d := g.Decide(t.Context(), f.Call("make"))
 	expect(t, "allow", d, "make")
-	equal(t, d.Input, callgate.Input{"command": "nice make -n"})
+	fixture.Equal(t, d.Input, callgate.Input{"command": "nice make -n"})
 }
 
 func TestHooksSeeEveryRewrite(t *testing.T) {
@@ -90,7 +88,7 @@ func TestFailingGoHooks(t *testing.T) {
 			g := f.Gate(options{Hooks: []hook.Hook{{Event: hook.PreToolUse, Func: fn, OnFailure: onFailure, Timeout: 200 * time.Millisecond}}})
 			d := g.Check(t.Context(), f.Call("ls"))
 			expect(t, want, d, cause)
-			contains(t, d.Reason+strings.Join(d.Notices, ""), cause)
+			fixture.Contains(t, d.Reason+strings.Join(d.Notices, ""), cause)
 		}
 	}
 }
@@ -102,10 +100,10 @@ func TestCommandHookPayload(t *testing.T) {
 	call := f.Call("ls && pwd")
 	call.ID = "u1"
 	d := must(g.Child(callgate.Subagent{ID: "a1", Type: "reviewer"})).Decide(t.Context(), call)
-	equal(t, len(d.Hooks), 1)
-	equal(t, f.Read("payload"), f.Expand(`{"hook_event_name":"PreToolUse","session_id":"s1","transcript_path":"","cwd":"$WS","permission_mode":"default",`+
+	fixture.Equal(t, len(d.Hooks), 1)
+	fixture.Equal(t, f.Read("payload"), f.Expand(`{"hook_event_name":"PreToolUse","session_id":"s1","transcript_path":"","cwd":"$WS","permission_mode":"default",`+
 		`"agent_id":"a1","agent_type":"reviewer","tool_name":"Bash","tool_input":{"command":"ls && pwd"},"tool_use_id":"u1"}`+"\n"))
-	equal(t, f.Read("env"), f.WS+" 1 \n")
+	fixture.Equal(t, f.Read("env"), f.WS+" 1 \n")
 }
 
 func TestCommandHookReplies(t *testing.T) {
@@ -125,7 +123,7 @@ func TestCommandHookReplies(t *testing.T) {
 	} {
 		d := f.Gate(options{Settings: commandHook("PreToolUse", c.command, c.more)}).Check(t.Context(), f.Call("ls"))
 		expect(t, c.want, d, c.command)
-		contains(t, string(must(json.Marshal(d))), c.text)
+		fixture.Contains(t, string(must(json.Marshal(d))), c.text)
 	}
 }
 
@@ -134,22 +132,16 @@ func TestAMatcherThatCannotBeReadOnlyTightens(t *testing.T) {
 	for command, want := range map[string]string{`exit 2`: "deny", `echo '{"decision": "approve"}'`: "ask"} {
 		g := f.Gate(options{Settings: strings.Replace(commandHook("PreToolUse", command, ""), `[{`, `[{"matcher": "^(?!Read)", `, 1)})
 		check(t, f, g, want+" make")
-		equal(t, len(g.Warnings()), 1)
+		fixture.Equal(t, len(g.Warnings()), 1)
 	}
 }
 
 func TestTimeoutEndsTheHooksChildren(t *testing.T) {
 	f := fixture.New(t)
 	check(t, f, f.Gate(options{Settings: commandHook("PreToolUse", "sleep 60 & echo $! > pid; wait", `, "timeout": 1`)}), "ask ls")
-	pid := strings.TrimSpace(f.Read("pid"))
-	for range 500 {
-		state, _ := os.ReadFile("/proc/" + pid + "/stat")
-		if must(os.FindProcess(must(strconv.Atoi(pid)))).Signal(syscall.Signal(0)) != nil || strings.Contains(string(state), ") Z") {
-			return
-		}
-		time.Sleep(10 * time.Millisecond)
+	if !f.Gone("pid") {
+		t.Error("the hook's child is still running")
 	}
-	t.Error("the hook's child is still running")
 }
 
 func TestPermissionRequestHooks(t *testing.T) {
@@ -165,9 +157,9 @@ func TestPermissionRequestHooks(t *testing.T) {
 
 	g := gate(`{"behavior": "allow", "updatedPermissions": [{"type": "setMode", "mode": "acceptEdits", "destination": "session"}]}`)
 	g.Check(t.Context(), f.Call("make"))
-	equal(t, g.Mode(), callgate.Default)
+	fixture.Equal(t, g.Mode(), callgate.Default)
 	g.Decide(t.Context(), f.Call("make"))
-	equal(t, g.Mode(), callgate.AcceptEdits)
+	fixture.Equal(t, g.Mode(), callgate.AcceptEdits)
 }
 
 func TestAfterUse(t *testing.T) {
@@ -179,9 +171,9 @@ func TestAfterUse(t *testing.T) {
 		}}},
 	})
 	done := callgate.Outcome{Response: json.RawMessage(`"ok"`)}
-	equal(t, g.AfterUse(t.Context(), f.Call("make"), done), hook.Output{AdditionalContext: `saw "ok"`, UpdatedOutput: json.RawMessage(`"redacted"`)})
-	equal(t, g.AfterUse(t.Context(), f.Call("ls"), done), hook.Output{})
-	equal(t, g.AfterUse(t.Context(), f.Call("make"), callgate.Outcome{Err: errors.New("it broke")}), hook.Output{AdditionalContext: "try again"})
+	fixture.Equal(t, g.AfterUse(t.Context(), f.Call("make"), done), hook.Output{AdditionalContext: `saw "ok"`, UpdatedOutput: json.RawMessage(`"redacted"`)})
+	fixture.Equal(t, g.AfterUse(t.Context(), f.Call("ls"), done), hook.Output{})
+	fixture.Equal(t, g.AfterUse(t.Context(), f.Call("make"), callgate.Outcome{Err: errors.New("it broke")}), hook.Output{AdditionalContext: "try again"})
 }
 
 func TestAChildsHooksCannotApprove(t *testing.T) {

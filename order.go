@@ -38,9 +38,7 @@ func (g *Gate) decide(ctx context.Context, call Call, dry bool) (d Decision) {
 }
 
 // judgeBy is steps 2 to 5 for one gate of a family, given what the hooks said.
-func (t *trial) judgeBy(by view, hooked hooks.Answer) verdict {
-	s := by.policy.Judge(t.call, t.effects)
-
+func (t *trial) judgeBy(s *subject, by view, hooked hooks.Answer) verdict {
 	// Step 2: deny rules are final.
 	deny := s.Match(Deny)
 	if deny.Rule != nil && deny.Doubt == "" {
@@ -59,7 +57,7 @@ func (t *trial) judgeBy(by view, hooked hooks.Answer) verdict {
 	}
 
 	// Step 3: what must be asked about, whatever the mode and the allow rules.
-	if v := t.mustAsk(&s, by, deny, hooked); v.standing != unjudged {
+	if v := t.mustAsk(s, by, deny, hooked); v.standing != unjudged {
 		return v
 	}
 
@@ -81,7 +79,7 @@ func (t *trial) judgeBy(by view, hooked hooks.Answer) verdict {
 	case cover.Gaps == nil:
 		return harmless(cover, t.call.Tool)
 	}
-	return uncovered(&s, cover, by.mode == Auto)
+	return uncovered(s, cover, by.mode == Auto)
 }
 
 // mustAsk is step 3. What only a person may clear comes first.

@@ -75,7 +75,7 @@ func TestBrokenSettingsStopTheLoad(t *testing.T) {
 		if problem, ok := errors.AsType[*effect.Problem](err); !ok || problem.File != f.Path(projectFile) {
 			t.Errorf("%.60s: got the error %v", text, err)
 		} else {
-			contains(t, err.Error(), want)
+			fixture.Contains(t, err.Error(), want)
 		}
 	}
 }
@@ -156,7 +156,7 @@ func TestBlockingKeys(t *testing.T) {
 	yes, asked := answering(result{Behavior: callgate.Allow})
 	g := f.Gate(options{CanUseTool: yes, Prompter: yes, Settings: `{"permissions": {"denyInsteadOfPrompting": true}}`})
 	check(t, f, g, "deny make", "removed AskUserQuestion {}")
-	equal(t, asked.Load(), 0)
+	fixture.Equal(t, asked.Load(), 0)
 }
 
 func TestUnsureCanBeTurnedOffOnlyByTheUser(t *testing.T) {
@@ -173,9 +173,9 @@ func TestTrust(t *testing.T) {
 	f.Write(projectFile, `{"disableAllHooks": true, "plansDirectory": "docs", "permissions": {"allow": ["Bash(make *)"]}}`)
 	g := f.Gate(options{})
 	check(t, f, g, "deny make deploy")
-	contains(t, g.Check(t.Context(), f.Call("make")).Reason, "allowed once trusted: run `callgate trust`")
-	contains(t, g.Decide(t.Context(), f.Call("make")).Reason, "--settings")
-	equal(t, g.Check(t.Context(), f.Call("npm test")).NeedsTrust, false)
+	fixture.Contains(t, g.Check(t.Context(), f.Call("make")).Reason, "allowed once trusted: run `callgate trust`")
+	fixture.Contains(t, g.Decide(t.Context(), f.Call("make")).Reason, "--settings")
+	fixture.Equal(t, g.Check(t.Context(), f.Call("npm test")).NeedsTrust, false)
 	check(t, f, f.Gate(options{PermissionMode: callgate.Plan}), "deny Write docs/guide.md")
 
 	// A folder above a repository does not vouch for it.
@@ -247,7 +247,7 @@ func TestSavingChangesOnlyWhatItMust(t *testing.T) {
 		f, rule := fixture.New(t), strings.NewReplacer("@", `"Bash(a && b)"`)
 		f.Write(localFile, rule.Replace(c.before))
 		noError(t, f.Gate(options{}).Update(c.update))
-		equal(t, f.Read(localFile), rule.Replace(c.after))
+		fixture.Equal(t, f.Read(localFile), rule.Replace(c.after))
 	}
 }
 
@@ -260,8 +260,8 @@ func TestSavingIsCareful(t *testing.T) {
 	g := f.Gate(options{})
 	noError(t, g.Update(policy.Add(callgate.UserSettings, callgate.Allow, "Bash(make)")))
 	check(t, f, g, "allow make")
-	contains(t, f.Read("$OUT/dotfiles/settings.json"), "Bash(make)")
-	equal(t, must(os.Stat(f.Path(userFile))).Mode().Perm(), 0o600)
+	fixture.Contains(t, f.Read("$OUT/dotfiles/settings.json"), "Bash(make)")
+	fixture.Equal(t, must(os.Stat(f.Path(userFile))).Mode().Perm(), 0o600)
 
 	f.Write(localFile, `{"permissions": `)
 	for _, u := range []callgate.PermissionUpdate{
@@ -276,7 +276,7 @@ func TestSavingIsCareful(t *testing.T) {
 			t.Errorf("no error for %+v", u)
 		}
 	}
-	equal(t, f.Read(localFile), `{"permissions": `)
+	fixture.Equal(t, f.Read(localFile), `{"permissions": `)
 }
 
 func TestSessionUpdates(t *testing.T) {
@@ -308,6 +308,6 @@ func TestFiftyProcessesSavingLoseNothing(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	equal(t, len(f.Gate(options{Trust: true}).Policy().Rules()), 50)
-	equal(t, len(must(os.ReadDir(f.Path(".claude")))), 2) // and no litter
+	fixture.Equal(t, len(f.Gate(options{Trust: true}).Policy().Rules()), 50)
+	fixture.Equal(t, len(must(os.ReadDir(f.Path(".claude")))), 2) // and no litter
 }

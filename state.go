@@ -73,11 +73,7 @@ func (g *Gate) Reload() error {
 func (c *core) load(g given) (_ *state, err error) {
 	var files []*settings.File
 	if !c.opts.NoSettingsFiles {
-		sources := c.opts.SettingSources
-		if sources == nil {
-			sources = []Source{UserSettings, ProjectSettings, LocalSettings}
-		}
-		if files, err = c.places.Load(sources); err != nil {
+		if files, err = c.places.Load(c.sources()); err != nil {
 			return nil, err
 		}
 	}
@@ -182,4 +178,19 @@ func (s *state) forbids(mode Mode) string {
 	}
 	i := slices.IndexFunc(s.files, func(f *settings.File) bool { return f.Locks&lock != 0 })
 	return cmp.Or(s.files[i].Name, "the settings")
+}
+
+func (c *core) sources() []Source {
+	if c.opts.SettingSources == nil && !c.opts.NoSettingsFiles {
+		return []Source{UserSettings, ProjectSettings, LocalSettings}
+	}
+	return slices.Clone(c.opts.SettingSources)
+}
+
+func (c *core) isTrusted() bool {
+	if c.opts.Trust || c.opts.NoSettingsFiles {
+		return c.opts.Trust
+	}
+	record, _ := c.places.Trusted()
+	return record != ""
 }

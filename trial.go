@@ -2,6 +2,7 @@ package callgate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -19,6 +20,8 @@ type trial struct {
 	state   *state
 	call    Call
 	effects []effect.Effect
+	// path is where a file tool's path led when it was first judged.
+	path string
 	// dry is set for Check.
 	dry       bool
 	rewritten bool
@@ -56,7 +59,7 @@ func (c *core) effectsOf(call Call) ([]effect.Effect, error) {
 
 // rewrite gives the call another input.
 func (t *trial) rewrite(input Input) (err error) {
-	t.call.Input, t.rewritten = input.Clone(), true
+	t.call.Input, t.rewritten, t.path = input.Clone(), true, ""
 	if t.effects, err = t.gate.effectsOf(t.call); err != nil {
 		err = fmt.Errorf("the rewritten input is not valid: %w", err)
 	}
@@ -103,7 +106,12 @@ func (t *trial) judge(hooked hooks.Answer) (strictest verdict) {
 		if err != nil {
 			return failure(err)
 		}
-		v := t.judgeBy(by, hooked)
+		s := by.policy.Judge(t.call, t.effects)
+		v := t.judgeBy(&s, by, hooked)
+		if t.path != "" && t.path != s.Path() {
+			return failure(errors.New("a link in the path changed while the call was being decided"))
+		}
+		t.path = s.Path()
 		if by.mode == DontAsk && v.standing.pending() {
 			v = unasked(v, StepMode, "dontAsk mode asks nobody")
 		}
@@ -126,7 +134,7 @@ func (t *trial) finish(ctx context.Context, v verdict) Decision {
 	t.explainTrust(&v)
 	d := v.Decision
 	d.Input, d.Rewritten, d.Mode = t.call.Input, t.rewritten, t.gate.modeIn(t.state)
-	d.AgentID, d.AgentType = t.gate.agent.ID, t.gate.agent.Type
+	d.Path, d.AgentID, d.AgentType = t.path, t.gate.agent.ID, t.gate.agent.Type
 	if t.hooks != nil {
 		d.Hooks, d.Context, d.Notices = t.hooks.Ran, t.hooks.Context, t.hooks.Notices
 	}

@@ -63,14 +63,7 @@ func (g *Gate) Update(updates ...PermissionUpdate) error {
 
 // obeys reports whether all that a source's file says is in force.
 func (c *core) obeys(source Source) bool {
-	if c.opts.SettingSources != nil && !slices.Contains(c.opts.SettingSources, source) {
-		return false
-	}
-	if source == UserSettings || c.opts.Trust {
-		return true
-	}
-	record, _ := c.places.Trusted()
-	return record != ""
+	return slices.Contains(c.sources(), source) && (source == UserSettings || c.isTrusted())
 }
 
 func ruleTexts(u PermissionUpdate) []string {

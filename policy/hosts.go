@@ -146,3 +146,10 @@ func parseIPv4(host string) (netip.Addr, bool) {
 	}
 	return netip.AddrFrom4([4]byte{byte(n >> 24), byte(n >> 16), byte(n >> 8), byte(n)}), true
 }
+
+// NamesHost reports whether an allow rule names the host of a URL, other than by "*" alone.
+func (p *Policy) NamesHost(address string) bool {
+	authority, _ := splitURL(address)
+	host := hostOf(authority)
+	return p.allow.hosts.find(reverse(host), func(h *hostRule) bool { return strings.Trim(h.host, "*.") != "" && matchHost(h.host, host) }) != nil
+}

@@ -255,3 +255,9 @@ func (p *Policy) Hides(tool, file string) bool {
 	asked, _ := p.ask.reads.match(file, tool)
 	return denied != nil || asked != nil
 }
+
+// AsksOnly reports whether [Policy.Hides] holds for a file only because of an ask rule.
+func (p *Policy) AsksOnly(tool, file string) bool {
+	denied, _ := p.deny.reads.match(strings.ToLower(p.rebase(file)), tool)
+	return denied == nil && p.Hides(tool, file)
+}

@@ -97,6 +97,11 @@ func isNameChar(r rune) bool {
 	return r == '_' || r == '-' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
 }
 
+// MCPName returns the name of an MCP server's tool, as the model and rules know it.
+func MCPName(server, tool string) string {
+	return strings.ReplaceAll(mcpName("mcp__"+server+"__"+tool), "*", "_")
+}
+
 // mcpName spells a name as the model sees it.
 func mcpName(name string) string {
 	return strings.Map(func(r rune) rune {

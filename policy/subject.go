@@ -192,3 +192,14 @@ func (s *Subject) part(e *effect.Effect) string {
 	}
 	return s.call.Tool
 }
+
+// Path returns the file that a file tool's call was judged to be on, with no link in its path, or "".
+func (s *Subject) Path() string {
+	if len(s.effects) == 0 {
+		return ""
+	}
+	if e := &s.effects[0]; !e.Kind.IsPath() || e.Command != nil || e.Redirect || !effect.Known(e.Target) {
+		return ""
+	}
+	return s.place(0).names[0]
+}

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/callgate/callgate"
 	"github.com/callgate/callgate/internal/builtin"
@@ -42,7 +41,7 @@ With calls on standard input it is 0, whatever the verdicts.`,
 	cmd.Flags().BoolVar(&flags.opts.NoCommandHooks, "no-hooks", false, "run none of the hooks in the settings")
 	asJSON := cmd.Flags().Bool("json", false, "print each decision as a line of JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 && term.IsTerminal(int(os.Stdin.Fd())) {
+		if len(args) == 0 && isTerminal(os.Stdin) {
 			return errors.New("no call given: try callgate check 'git push'")
 		}
 		gate, err := flags.gate()

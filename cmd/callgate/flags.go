@@ -81,10 +81,15 @@ func (f *gateFlags) gate() (*callgate.Gate, error) {
 		return nil, err
 	}
 	gate, err := callgate.New(opts)
-	if err == nil {
-		warn(gate.Warnings())
+	if err != nil {
+		return nil, err
 	}
-	return gate, err
+	var warnings []string
+	for _, p := range gate.Warnings() {
+		warnings = append(warnings, p.Error())
+	}
+	warn(warnings)
+	return gate, nil
 }
 
 // spreadLists lets a flag take several words, as in "--allowedTools Read Grep".
@@ -96,7 +101,7 @@ func spreadLists(args []string) (spread []string) {
 			return append(spread, args[i:]...)
 		}
 		spread = append(spread, flag)
-		if !slices.Contains([]string{"--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools", "--add-dir"}, flag) || i+1 == len(args) {
+		if !slices.Contains([]string{"--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools", "--tools", "--add-dir"}, flag) || i+1 == len(args) {
 			continue
 		}
 		i++

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 )
@@ -27,10 +29,14 @@ func run() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
 	})
-	root.AddCommand(checkCommand(), trustCommand())
+	root.AddCommand(checkCommand(), runCommand(), trustCommand())
 	root.SetArgs(spreadLists(os.Args[1:]))
 
-	err := root.ExecuteContext(context.Background())
+	err := root.Execute()
+	if errors.Is(err, errSignalled) {
+		complain(err)
+		return 130
+	}
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
@@ -39,4 +45,24 @@ func run() int {
 		return 1
 	}
 	return 0
+}
+
+var errSignalled = errors.New("interrupted")
+
+// untilSignalled returns a context that ends at Ctrl-C, for work whose child processes must be ended first.
+func untilSignalled(parent context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	go func() {
+		for s := range signals {
+			if s != syscall.SIGPIPE { // caught only so that a closed output is an error, not a sudden end
+				cancel(errSignalled)
+			}
+		}
+	}()
+	return ctx, func() {
+		signal.Stop(signals)
+		close(signals)
+	}
 }

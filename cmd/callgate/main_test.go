@@ -1,12 +1,17 @@
 package main
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/callgate/callgate/agent/agenttest"
 )
 
 func TestMain(m *testing.M) {
@@ -26,10 +31,11 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 			env.Setenv("EXAMPLES", examples)
+			env.Values[modelKey{}] = new(*agenttest.Model)
 			env.Cd = filepath.Join(env.WorkDir, "ws")
 			return os.MkdirAll(env.Cd, 0o755)
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "model": serveModel, "requests": requests, "await": await},
 	})
 }
 
@@ -42,4 +48,37 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("the exit status is %d, not %s", got, args[0])
 	}
+}
+
+type modelKey struct{}
+
+// serveModel starts a scripted model on loopback. Its file has one turn on each line, as JSON.
+func serveModel(ts *testscript.TestScript, _ bool, args []string) {
+	var turns []agenttest.Turn
+	for line := range strings.Lines(ts.ReadFile(args[0])) {
+		turns = append(turns, agenttest.Turn{})
+		ts.Check(json.Unmarshal([]byte(line), &turns[len(turns)-1]))
+	}
+	model := agenttest.Script(turns...)
+	server := model.Serve()
+	ts.Defer(server.Close)
+	*ts.Value(modelKey{}).(**agenttest.Model) = model
+	ts.Setenv("ANTHROPIC_BASE_URL", server.URL)
+	ts.Setenv("ANTHROPIC_API_KEY", "dummy")
+}
+
+// requests prints what the model was sent.
+func requests(ts *testscript.TestScript, _ bool, _ []string) {
+	ts.Check(json.NewEncoder(ts.Stdout()).Encode((*ts.Value(modelKey{}).(**agenttest.Model)).Requests()))
+}
+
+// await waits for a file that is not empty.
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	for range 2000 {
+		if info, err := os.Stat(ts.MkAbs(args[0])); err == nil && info.Size() > 0 {
+			return
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	ts.Fatalf("%s did not appear", args[0])
 }

@@ -13,9 +13,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/callgate/callgate"
-	"github.com/callgate/callgate/effect"
 	"github.com/callgate/callgate/internal/builtin"
 	"github.com/callgate/callgate/internal/paths"
+	"github.com/callgate/callgate/policy"
 )
 
 // Results go to standard output. Errors and warnings go to standard error, after
@@ -29,23 +29,26 @@ func complain(err error) {
 	fmt.Fprintf(os.Stderr, "callgate: %s\n", strings.Join(lines, "\n"))
 }
 
-func warn(problems []*effect.Problem) {
+func warn(warnings []string) {
 	const shown = 5
-	for _, p := range problems[:min(shown, len(problems))] {
-		short := *p
-		short.File = shortPath(p.File)
-		fmt.Fprintf(os.Stderr, "callgate: warning: %s\n", visible(short.Error()))
+	for _, text := range warnings[:min(shown, len(warnings))] {
+		fmt.Fprintf(os.Stderr, "callgate: warning: %s\n", visible(shortPath(text)))
 	}
-	if len(problems) > shown {
-		fmt.Fprintf(os.Stderr, "callgate: warning: and %d more\n", len(problems)-shown)
+	if len(warnings) > shown {
+		fmt.Fprintf(os.Stderr, "callgate: warning: and %d more\n", len(warnings)-shown)
 	}
 }
 
 // visible spells out the characters that could move the cursor or hide text.
-func visible(text string) string {
+func visible(text string) string { return spellOut(text, "") }
+
+// visibleText is visible for text of several lines.
+func visibleText(text string) string { return spellOut(text, "\n\t") }
+
+func spellOut(text, except string) string {
 	var b strings.Builder
 	for _, r := range text {
-		if unicode.IsPrint(r) {
+		if unicode.IsPrint(r) || strings.ContainsRune(except, r) {
 			b.WriteRune(r)
 		} else {
 			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
@@ -53,6 +56,34 @@ func visible(text string) string {
 	}
 	return b.String()
 }
+
+// oneLine returns the beginning of text.
+func oneLine(text string, limit int) string {
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return text
+}
+
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return strconv.Itoa(n) + " " + many
+}
+
+// ruleText returns a rule and its place.
+func ruleText(r *policy.Rule) string { return r.Text + "  (" + shortPath(r.Position.String()) + ")" }
+
+// cause returns the reason for a decision, with its rule.
+func cause(d callgate.Decision) string {
+	if d.Rule == nil {
+		return d.Reason
+	}
+	return d.Reason + ": " + ruleText(d.Rule)
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // shortPath returns a path from the current folder or from home, if it is in one.
 func shortPath(name string) string {
@@ -71,38 +102,50 @@ func shortPath(name string) string {
 type style bool
 
 func styleFor(f *os.File) style {
-	return style(term.IsTerminal(int(f.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
+	return style(isTerminal(f) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
 }
 
-func (s style) paint(code, text string) string {
-	if !s {
+// A colour is a terminal's code for one.
+type colour string
+
+const (
+	bold   colour = "1"
+	dim    colour = "2"
+	red    colour = "31"
+	green  colour = "32"
+	yellow colour = "33"
+)
+
+func (s style) paint(c colour, text string) string {
+	if !s || c == "" {
 		return text
 	}
-	return "\x1b[" + code + "m" + text + "\x1b[0m"
+	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+}
+
+func (s style) verdict(b callgate.Behavior, text string) string {
+	return s.paint(map[callgate.Behavior]colour{callgate.Allow: green, callgate.Ask: yellow, callgate.Deny: red}[b], text)
 }
 
 func (s style) decision(call callgate.Call, d callgate.Decision) string {
 	var b strings.Builder
-	colour := map[callgate.Behavior]string{callgate.Allow: "1;32", callgate.Ask: "1;33", callgate.Deny: "1;31"}[d.Behavior]
-	fmt.Fprintf(&b, "%s  %s\n", s.paint(colour, string(d.Behavior)), visible(shorten(describe(call.Tool, call.Input))))
+	fmt.Fprintf(&b, "%s  %s\n", s.verdict(d.Behavior, string(d.Behavior)), visible(oneLine(describe(call.Tool, call.Input), 300)))
 	row := func(label string, values ...string) {
 		for _, value := range values {
 			if value != "" {
-				fmt.Fprintf(&b, "  %s %s\n", s.paint("2", fmt.Sprintf("%-10s", label)), visible(value))
+				fmt.Fprintf(&b, "  %s %s\n", s.paint(dim, fmt.Sprintf("%-10s", label)), visible(value))
 			}
 		}
 	}
 	row("why", d.Reason)
 	if d.Rule != nil {
-		at := d.Rule.Position
-		at.File = shortPath(at.File)
-		row("rule", d.Rule.Text+"  ("+at.String()+")")
+		row("rule", ruleText(d.Rule))
 	}
 	if d.Matched != call.Tool && describe(call.Tool, call.Input) != call.Tool+" "+d.Matched {
-		row("part", shorten(d.Matched))
+		row("part", oneLine(d.Matched, 300))
 	}
 	if d.Rewritten {
-		row("rewritten", shorten(describe(call.Tool, d.Input)))
+		row("rewritten", oneLine(describe(call.Tool, d.Input), 300))
 	}
 	row("ran hook", d.Hooks...)
 	row("notice", d.Notices...)
@@ -113,19 +156,13 @@ func (s style) decision(call callgate.Call, d callgate.Decision) string {
 	return b.String()
 }
 
-func shorten(text string) string {
-	if runes := []rune(text); len(runes) > 300 {
-		return string(runes[:299]) + "…"
-	}
-	return text
-}
-
 // describe returns a call in a few words.
 func describe(name string, input callgate.Input) string {
-	if tool, _ := builtin.Lookup(name); input.String(tool.Field) != "" {
-		return name + " " + input.String(tool.Field)
+	tool, _ := builtin.Lookup(name)
+	if main := strings.TrimSpace(input.String("pattern") + " " + shortPath(input.String(tool.Field))); tool.Field != "" && main != "" {
+		return name + " " + main
 	}
-	if len(input) == 0 {
+	if len(input) == 0 || name == "ExitPlanMode" || name == "AskUserQuestion" {
 		return name
 	}
 	text, _ := json.Marshal(input) // it came from JSON

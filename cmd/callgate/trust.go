@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/callgate/callgate/effect"
 	"github.com/callgate/callgate/internal/paths"
@@ -48,7 +47,7 @@ On a terminal you are asked to confirm.`,
 		if err := showGrants(places); err != nil || *dryRun {
 			return err
 		}
-		if !*yes && term.IsTerminal(int(os.Stdin.Fd())) && !confirm("Trust this folder?") {
+		if !*yes && isTerminal(os.Stdin) && !confirm("Trust this folder?") {
 			return errors.New("the folder is not trusted")
 		}
 		if err := places.SetTrust(true); err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/callgate/callgate/effect"
 	"github.com/callgate/callgate/hook"
+	"github.com/callgate/callgate/internal/proc"
 	"github.com/callgate/callgate/internal/settings"
 )
 
@@ -79,11 +80,11 @@ func (c command) run(ctx context.Context, in hook.Input) (hook.Output, error) {
 		}
 	}
 	var stdout, stderr boundedBuffer
-	cmd := exec.CommandContext(ctx, cmp.Or(c.Shell, systemShell), args...)
+	cmd := exec.CommandContext(ctx, cmp.Or(c.Shell, proc.Shell), args...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.dir, &payload, &stdout, &stderr
 	cmd.Env = append(slices.DeleteFunc(slices.Clone(c.env), func(v string) bool { return strings.HasPrefix(v, "OTEL_") }), "CLAUDE_PROJECT_DIR="+c.dir)
 	cmd.WaitDelay = 200 * time.Millisecond // for a child that keeps the output open
-	isolate(cmd)
+	proc.Isolate(cmd)
 
 	err := cmd.Run()
 	if errors.Is(err, exec.ErrWaitDelay) {

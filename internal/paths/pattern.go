@@ -138,6 +138,12 @@ func (p Pattern) MayMatchBelow(dir string) bool {
 	return end >= 0 || alive || Within(dir, p.Base)
 }
 
+// MayHold reports whether the pattern can match a path that lies below dir.
+func (p Pattern) MayHold(dir string) bool {
+	_, alive := p.scan(dir, len(dir)+1)
+	return alive
+}
+
 // scan keeps the set of segments that the next name may match, so that many
 // "**" cost no backtracking.
 func (p Pattern) scan(path string, from int) (end int, alive bool) {

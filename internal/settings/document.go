@@ -52,7 +52,7 @@ func readFile(name string, limit int64) ([]byte, error) {
 }
 
 func parseDocument(name string, data []byte) (*document, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	text, err := decode(data)
 	if err != nil || len(text) > maxSize {
 		return nil, effect.Position{File: name}.Problemf("it is not text of at most 8 MiB")
 	}
@@ -194,4 +194,36 @@ func scalar(v *hujson.Value) string {
 	}
 	literal, _ := v.Value.(hujson.Literal)
 	return string(literal)
+}
+
+// ReadJSON returns a file that is as lenient as settings, or such text itself, as plain JSON.
+func ReadJSON(nameOrText, label string) ([]byte, error) {
+	data := []byte(nameOrText)
+	if !IsInline(nameOrText) {
+		var err error
+		if data, err = readFile(nameOrText, maxSize); err != nil {
+			return nil, err
+		}
+		label = nameOrText
+	}
+	d, err := parseDocument(label, data)
+	if err != nil {
+		return nil, err
+	}
+	d.root.Standardize()
+	return d.root.Pack(), nil
+}
+
+// ReadText returns the text of a regular file of at most 8 MiB.
+func ReadText(name string) (string, error) {
+	data, err := readFile(name, maxSize)
+	if err == nil {
+		data, err = decode(data)
+	}
+	return string(data), err
+}
+
+func decode(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	return text, err
 }

@@ -26,6 +26,7 @@ type File struct {
 	Plans       string
 	Unsure      effect.Behavior
 	Locks       Lock
+	Servers     Servers
 	// DisableHooks is nil if the file does not say.
 	DisableHooks *bool
 	Warnings     []*effect.Problem
@@ -109,6 +110,8 @@ func (r *reader) topLevel(key string, v *hujson.Value) {
 		}
 	case key == "disableAllHooks":
 		r.DisableHooks = new(scalar(v) == "true")
+	case strings.HasSuffix(key, "McpServers") || key == "disabledMcpjsonServers" || key == "allowManagedMcpServersOnly":
+		r.servers(key, v)
 	case key == "plansDirectory":
 		r.Plans, _ = text(v)
 	case key == "env":
@@ -178,7 +181,7 @@ func (r *reader) strings(key string, v *hujson.Value) (values []string) {
 		}
 	}
 	if !ok {
-		r.warn(v, "%s must be an array of paths", key)
+		r.warn(v, "%s must be an array of strings", key)
 	}
 	return values
 }

@@ -20,6 +20,8 @@ type Merged struct {
 	Plans       string
 	Unsure      effect.Behavior
 	Locks       Lock
+	// HooksOff is set if only managed hooks may run.
+	HooksOff bool
 
 	messages map[string]string
 }
@@ -68,9 +70,10 @@ func Merge(files []*File, trusted bool) Merged {
 			m.messages[rule] = cmp.Or(m.messages[rule], message)
 		}
 	}
+	m.HooksOff = disabled != nil && *disabled || m.Locks&ManagedHooksOnly != 0
 	// Hooks run from the lowest rank up, so that the highest has the last rewrite.
 	for _, f := range slices.Backward(files) {
-		off := disabled != nil && *disabled || m.Locks&ManagedHooksOnly != 0
+		off := m.HooksOff
 		if f.Source == effect.ManagedSettings {
 			off = managedDisabled != nil && *managedDisabled
 		}

@@ -126,32 +126,6 @@ func (c *call) grepFilter(rel string, typ fs.FileMode) (reach, enter bool) {
 	return reach && typ.IsRegular(), typ.IsDir()
 }
 
-// fileTypes are ripgrep's names for kinds of source file. With any other name, every file is taken to be searched.
-var fileTypes = [...]string{
-	"c *.[chH] *.[chH].in *.cats", "cpp *.[ChH] *.[ChH].in *.[ch]pp *.[ch]pp.in *.[ch]xx *.[ch]xx.in *.cc *.cc.in *.hh *.hh.in *.inl",
-	"cs|csharp *.cs", "css *.css *.scss", "go *.go", "html *.htm *.html *.ejs", "java *.java *.jsp *.jspx *.properties",
-	"js *.js *.jsx *.vue *.cjs *.mjs", "json *.json composer.lock *.sarif", "kotlin *.kt *.kts", "lua *.lua", "nix *.nix",
-	"md|markdown *.markdown *.md *.mdown *.mdwn *.mkd *.mkdn *.mdx", "php *.php *.php[3-8] *.pht *.phtml", "py|python *.py *.pyi",
-	"ruby config.ru Gemfile .irbrc Rakefile *.gemspec *.rb *.rbw *.rake", "rust *.rs", "sql *.sql *.psql", "swift *.swift",
-	"toml *.toml Cargo.lock", "ts|typescript *.ts *.tsx *.cts *.mts", "txt *.txt", "yaml *.yaml *.yml",
-}
-
-func isOfType(kind, name string) truth {
-	for _, row := range fileTypes {
-		kinds, patterns, _ := strings.Cut(row, " ")
-		if !strings.Contains(kinds, kind) || !listed(strings.ReplaceAll(kinds, "|", " "), kind) {
-			continue
-		}
-		for pattern := range strings.FieldsSeq(patterns) {
-			if paths.MatchName(pattern, name) {
-				return yes
-			}
-		}
-		return no
-	}
-	return either
-}
-
 // A sieve is the way in which ripgrep and its kin choose files.
 type sieve struct {
 	hidden   bool
@@ -210,11 +184,11 @@ func (s *sieve) passes(p string, isDir bool) bool {
 	if s.needsGlob && !isDir || rule != nil && !rule.Negated {
 		return false
 	}
-	if !isDir && slices.ContainsFunc(s.notTypes, func(kind string) bool { return isOfType(kind, name) == yes }) {
+	if !isDir && paths.MatchAny(s.notTypes, name) {
 		return false
 	}
 	if !isDir && s.types != nil {
-		return slices.ContainsFunc(s.types, func(kind string) bool { return isOfType(kind, name) != no })
+		return paths.MatchAny(s.types, name)
 	}
 	return s.hidden || rule != nil || name[0] != '.'
 }
@@ -235,8 +209,15 @@ func (c *call) ripgrep() {
 			s.addGlob(c.dir, g.value)
 		}
 	}
-	if s.types, s.notTypes = c.values("-t"), c.values("-T"); c.has("--type-add") && s.types != nil {
-		s.types = []string{"all"}
+	for _, kind := range c.values("-t") {
+		patterns := paths.TypePatterns(kind)
+		if patterns == nil || c.has("--type-add") {
+			patterns = []string{"*"}
+		}
+		s.types = append(s.types, patterns...)
+	}
+	for _, kind := range c.values("-T") {
+		s.notTypes = append(s.notTypes, paths.TypePatterns(kind)...)
 	}
 	kind, lists := effect.Read, c.has("--files")
 	if lists {

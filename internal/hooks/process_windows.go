@@ -1,7 +1,0 @@
-package hooks
-
-import "os/exec"
-
-const systemShell = "sh"
-
-func isolate(*exec.Cmd) {}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package proc
+
+// HideEnvironment does nothing on this system.
+func HideEnvironment() {}
