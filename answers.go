@@ -118,7 +118,9 @@ func answered(v verdict, r Result, step Step, who string) verdict {
 		return failure(fmt.Errorf("%s answered %q", who, r.Behavior))
 	}
 	reason := who + " denies it"
-	if r.Message != "" {
+	if r.Message != "" && step == StepPerson {
+		reason = r.Message
+	} else if r.Message != "" {
 		reason += ": " + r.Message
 	}
 	v = v.settle(denied, step, reason, cmp.Or(r.Message, "The call was not run: "+reason+"."))

@@ -23,8 +23,9 @@ import (
 
 // A terminal asks the person at it.
 type terminal struct {
-	style style
-	lines chan string
+	style   style
+	lines   chan string
+	trusted func() bool
 	// screen is held while a question is showing.
 	screen sync.Mutex
 }
@@ -96,19 +97,23 @@ func (t *terminal) prompt(ctx context.Context, req callgate.Request) (callgate.R
 		t.say("  %s %s\n", t.style.paint(dim, "needs approval:"), t.style.paint(bold, visible(oneLine(d.Matched, 300))))
 	}
 	t.say("  %s %s\n", t.style.paint(dim, "why:"), visible(cause(d)))
-	return t.choose(ctx, "no", approvals(d))
+	return t.choose(ctx, "no", approvals(d, t.trusted()))
 }
 
-func approvals(d callgate.Decision) []choice {
+func approvals(d callgate.Decision, trusted bool) []choice {
 	choices := []choice{{key: "y", label: "yes, once"}}
 	rules := d.SuggestedRules()
 	if rules == nil {
 		return choices
 	}
 	list := visible(strings.Join(rules, ", "))
+	always := "always: save " + list + " in .claude/settings.local.json"
+	if !trusted {
+		always += " (later runs need `callgate trust`)"
+	}
 	return append(choices,
 		choice{"r", "yes, and for this run allow " + list, []callgate.PermissionUpdate{policy.Add(callgate.Session, callgate.Allow, rules...)}},
-		choice{"a", "always: save " + list + " in .claude/settings.local.json", []callgate.PermissionUpdate{policy.Add(callgate.LocalSettings, callgate.Allow, rules...)}})
+		choice{"a", always, []callgate.PermissionUpdate{policy.Add(callgate.LocalSettings, callgate.Allow, rules...)}})
 }
 
 // choose has no default: Enter alone asks again.

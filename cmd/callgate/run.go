@@ -108,7 +108,9 @@ func (f *runFlags) run(ctx context.Context, args []string) error {
 		return err
 	}
 	defer session.Close()
-	warn(session.Warnings())
+	if warn(session.Warnings()); person != nil {
+		person.trusted = session.Gate().Trusted
+	}
 	if prompt != "" {
 		return f.answer(ctx, session, prompt, person)
 	}
