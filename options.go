@@ -3,6 +3,7 @@ package callgate
 import (
 	"context"
 	"errors"
+	"log/slog"
 
 	"github.com/callgate/callgate/effect"
 	"github.com/callgate/callgate/hook"
@@ -100,8 +101,12 @@ type Options struct {
 	Hooks []hook.Hook
 	// NoCommandHooks ignores the hooks in settings files.
 	NoCommandHooks bool
-	// SessionID is passed to hooks.
+	// SessionID is passed to hooks and the log.
 	SessionID string
+
+	// Log receives a record of each decision, with secrets and file contents
+	// taken out. If it returns an error, the call is denied. See package audit.
+	Log slog.Handler
 
 	// CanUseTool gets every call that no hook, rule or mode has settled, reads included.
 	CanUseTool CanUseTool

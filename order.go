@@ -22,6 +22,7 @@ func (g *Gate) decide(ctx context.Context, call Call, dry bool) (d Decision) {
 		if p := recover(); p != nil {
 			d = failure(fmt.Errorf("panic: %v", p)).Decision
 		}
+		d = t.log(ctx, call, d)
 	}()
 
 	v := t.admit(ctx) // a withheld tool or a malformed call goes no further

@@ -119,6 +119,9 @@ func (c *core) compile(g given, files []*settings.File, trusted bool) (_ *state,
 	if !c.opts.NoCommandHooks {
 		env := slices.Concat(c.opts.Env, s.settings.Env)
 		for _, spec := range s.settings.Hooks {
+			if spec.IsCallgate() { // it would only repeat this gate's work
+				continue
+			}
 			h, err := hooks.FromSettings(spec, c.env.Dir, c.env.Home, env)
 			if s.hooks = append(s.hooks, h); err != nil {
 				s.warnings = append(s.warnings, spec.Problemf("this hook sees every call and can approve none: %v", err))

@@ -10,7 +10,9 @@ import (
 	"github.com/callgate/callgate/hook"
 	"github.com/callgate/callgate/internal/builtin"
 	"github.com/callgate/callgate/internal/hooks"
+	"github.com/callgate/callgate/internal/paths"
 	"github.com/callgate/callgate/internal/settings"
+	"github.com/callgate/callgate/internal/shell"
 )
 
 // A trial is one call on its way through the order.
@@ -25,8 +27,10 @@ type trial struct {
 	// dry is set for Check.
 	dry       bool
 	rewritten bool
-	hooks     *hooks.Runner
-	hooked    hooks.Answer
+	// unasked is set if the call was denied for want of anyone to ask.
+	unasked bool
+	hooks   *hooks.Runner
+	hooked  hooks.Answer
 }
 
 // admit turns the call into effects, unless the tool is withheld.
@@ -46,15 +50,22 @@ func (t *trial) admit(ctx context.Context) verdict {
 }
 
 func (c *core) effectsOf(call Call) ([]effect.Effect, error) {
+	env := &c.env
+	if call.Dir != "" && call.Dir != env.Dir {
+		if !effect.Known(call.Dir) || len(call.Dir) > paths.MaxLength {
+			return nil, errors.New("the call's folder is not a path")
+		}
+		env = &shell.Env{Dir: c.places.Abs(call.Dir), Home: env.Home, Exported: env.Exported}
+	}
 	declare := c.opts.ToolEffects[call.Tool]
 	if declare == nil {
-		return builtin.Effects(call, &c.env)
+		return builtin.Effects(call, env)
 	}
 	declared, err := declare(call.Input.Clone())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", call.Tool, err)
 	}
-	return builtin.Resolve(declared, &c.env)
+	return builtin.Resolve(declared, env)
 }
 
 // rewrite gives the call another input.
@@ -77,7 +88,9 @@ func (g *Gate) runner(s *state, call Call) *hooks.Runner {
 			SessionID: g.opts.SessionID, Dir: g.places.Dir, Mode: g.modeIn(s),
 			AgentID: g.agent.ID, AgentType: g.agent.Type, Tool: call.Tool, ToolUseID: call.ID,
 		},
-		Effects: func(input Input) ([]effect.Effect, error) { return g.effectsOf(Call{Tool: call.Tool, Input: input}) },
+		Effects: func(input Input) ([]effect.Effect, error) {
+			return g.effectsOf(Call{Tool: call.Tool, Input: input, Dir: call.Dir})
+		},
 	}
 }
 
@@ -113,7 +126,11 @@ func (t *trial) judge(hooked hooks.Answer) (strictest verdict) {
 		}
 		t.path = s.Path()
 		if by.mode == DontAsk && v.standing.pending() {
-			v = unasked(v, StepMode, "dontAsk mode asks nobody")
+			step := StepMode
+			if v.standing >= mustAsk { // the cause is what asks, not the mode
+				step = v.Step
+			}
+			v = unasked(v, step, "dontAsk mode asks nobody")
 		}
 		if v.standing != denied && !g.listsCall(t.call, t.effects) {
 			v = outsideAgentTools(t.call.Tool)
@@ -131,6 +148,7 @@ func (t *trial) finish(ctx context.Context, v verdict) Decision {
 	if v.standing == unjudged || ctx.Err() != nil && v.standing != denied {
 		v = failure(fmt.Errorf("deciding was cut short: %w", context.Cause(ctx)))
 	}
+	t.unasked = v.unasked
 	t.explainTrust(&v)
 	d := v.Decision
 	d.Input, d.Rewritten, d.Mode = t.call.Input, t.rewritten, t.gate.modeIn(t.state)
@@ -149,8 +167,7 @@ func (t *trial) finish(ctx context.Context, v verdict) Decision {
 // explainTrust says so if trust in the folder would change the verdict. Nobody
 // is there to look at the folder in an unattended run, and it may be a stranger's.
 func (t *trial) explainTrust(v *verdict) {
-	unattended := v.Step == StepMode || v.Step == StepPerson && t.gate.opts.Prompter == nil
-	if t.state.ifTrusted == nil || v.Behavior == Allow || v.Behavior == Deny && !unattended {
+	if t.state.ifTrusted == nil || v.Behavior == Allow || v.Behavior == Deny && !v.unasked {
 		return
 	}
 	outcome := "it can run"
@@ -165,7 +182,7 @@ func (t *trial) explainTrust(v *verdict) {
 	}
 	switch {
 	case !v.NeedsTrust:
-	case unattended:
+	case v.unasked:
 		v.Reason += "; the folder's own settings are not trusted: pass a policy that you trust with --settings"
 	default:
 		v.Reason += "; " + outcome + " once trusted: run `callgate trust`"

@@ -38,6 +38,8 @@ type verdict struct {
 	standing standing
 	// classify is set if a gate in auto mode wants the classifier's answer.
 	classify bool
+	// unasked is set if it is a denial for want of anyone to ask.
+	unasked bool
 }
 
 func newVerdict(s standing, step Step, m match, reason string) verdict {
@@ -203,6 +205,6 @@ func unasked(v verdict, step Step, why string) verdict {
 		message += "Go on with what is allowed, or tell the user what you need."
 	}
 	next := v.settle(denied, step, v.Reason+", and "+why, message)
-	next.NeedsTrust = v.NeedsTrust
+	next.NeedsTrust, next.unasked = v.NeedsTrust, true
 	return next
 }

@@ -15,13 +15,20 @@ type Workspace struct {
 	Config string
 	// Env is the gate's environment, with the "env" of the settings.
 	Env []string
+	// Files are the settings files in force, from the highest rank to the lowest.
+	Files []string
 	// Sources are the user's and the folder's settings that the gate reads.
 	Sources []Source
 }
 
 // Workspace returns where the gate's calls run.
 func (g *Gate) Workspace() Workspace {
-	return Workspace{Dir: g.env.Dir, Home: g.env.Home, Config: g.places.Config, Env: slices.Concat(g.opts.Env, g.state.Load().settings.Env), Sources: g.sources()}
+	s := g.state.Load()
+	ws := Workspace{Dir: g.env.Dir, Home: g.env.Home, Config: g.places.Config, Env: slices.Concat(g.opts.Env, s.settings.Env), Sources: g.sources()}
+	for _, f := range s.files {
+		ws.Files = append(ws.Files, f.Name)
+	}
+	return ws
 }
 
 // Trusted reports whether the working directory is trusted at present.

@@ -55,6 +55,8 @@ type Call struct {
 	Input Input  `json:"tool_input"`
 	// ID is the model's identifier for this use. Hooks receive it.
 	ID string `json:"tool_use_id,omitempty"`
+	// Dir is the folder that the call runs in, if that is not the gate's working directory.
+	Dir string `json:"cwd,omitempty"`
 	// Meta is an MCP tool's _meta object.
 	Meta Input `json:"tool_meta,omitempty"`
 	// ReadOnly is an MCP tool's readOnlyHint. Plan mode refuses MCP tools without it.

@@ -51,7 +51,7 @@ func (t Tool) validate(in effect.Input) error {
 	switch t.Name {
 	case "Grep", "Glob":
 		required = "pattern"
-	case "Agent", "LS":
+	case "Agent", "LS", "LSP":
 		required = ""
 	case "Monitor":
 		if in["ws"] != nil {

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,4 +106,16 @@ func (r *reader) unusable(h Hook, v *hujson.Value, why string) {
 	h.Position, h.Unusable = r.position(v), why
 	r.Hooks = append(r.Hooks, h)
 	r.warn(v, "this %s hook cannot run: %s", h.Event, why)
+}
+
+// IsCallgate reports whether the hook is callgate-hook going by the same settings.
+func (h Hook) IsCallgate() bool {
+	return IsCallgateCommand(h.Command) && h.Args == nil && !strings.Contains(h.Command, "--settings")
+}
+
+// IsCallgateCommand reports whether a hook's command runs callgate-hook, and nothing else.
+func IsCallgateCommand(command string) bool {
+	program, _, _ := strings.Cut(command, " -")
+	name := path.Base(strings.Trim(program, `'" `))
+	return strings.TrimSuffix(name, ".exe") == "callgate-hook" && !strings.ContainsAny(command, ";&|`(\n")
 }

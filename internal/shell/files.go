@@ -52,6 +52,7 @@ var fileRows = []row{
 	{"chattr,setfacl,xattr", changes, "-R:tree", "mention*", nil},
 	{"dd", changes, "", "text* @raw", (*call).dd},
 	{"patch", changes, "[bcEflNnRstuv] -p|--strip= -F|--fuzz= -d|--directory=enter -i|--input=read -o|--output=write --dry-run --forward", "edit read", (*call).patch},
+	{"apply_patch,applypatch", changes, "", "text @raw", (*call).applyPatch},
 	{"split,csplit", changes, "[dux] -a= -b= -C= -l= -n= --filter=code", "read makes*", nil},
 	{"vi,vim,nvim,nano,emacs,ed,ex", changes, "[esnuR] -c=inline", "edit*", nil},
 

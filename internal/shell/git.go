@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
 	"slices"
@@ -110,7 +111,7 @@ func (c *call) repositoryFile(r role, word string) {
 	e := effect.Effect{Kind: effect.Read, Implied: true, Text: c.cmd.Text}
 	dir := c.dir
 	if i := strings.LastIndexByte(word, ':'); i >= 0 && !paths.Exists(locate(dir, word)) {
-		if word = strings.TrimLeft(word[i+1:], "/"); !strings.HasPrefix(word, "./") && !strings.HasPrefix(word, "../") && effect.Known(dir) && dir != c.env.Dir {
+		if word = strings.TrimLeft(word[i+1:], "/"); !strings.HasPrefix(word, "./") && !strings.HasPrefix(word, "../") && effect.Known(dir) {
 			if root := paths.GitRoot(dir); root != "" {
 				dir = root
 			}
@@ -190,7 +191,7 @@ func (c *call) gitShow() {
 func (c *call) gitDiff() {
 	for _, operand := range c.operands {
 		// Given a path outside the repository, git compares any two paths.
-		if p := locate(c.dir, operand); c.has("--no-index") || effect.Known(p) && !paths.Within(c.env.Dir, path.Clean(p)) {
+		if p := locate(c.dir, operand); c.has("--no-index") || effect.Known(p) && !paths.Within(c.env.Dir, path.Clean(p)) && !paths.Within(cmp.Or(paths.GitRoot(c.dir), c.env.Dir), path.Clean(p)) {
 			c.useAll(search, c.operands)
 			return
 		}
