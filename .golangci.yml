@@ -18,7 +18,7 @@ linters:
     - wastedassign
   settings:
     errcheck:
-      exclude-functions: [fmt.Fprintf, fmt.Fprintln]
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     misspell:
       ignore-rules: [spelt, misspelt]
     revive:

@@ -284,6 +284,7 @@ func TestSuggestions(t *testing.T) {
 		"python3 - <<'EOF'\nprint(1)\nEOF":       "",
 		"python3 -c 'import os\nprint(os.name)'": "",
 		"cat script | sh":                        "",
+		"TOKEN=hunter2 make":                     "",
 		"ls ~":                                   "",
 		"a1 x; a2 x; a3 x; a4 x; a5 x; a6 x":     "",
 	} {

@@ -57,7 +57,7 @@ func (t *trial) record(call Call, d Decision) slog.Record {
 	if d.Rule != nil {
 		add("rule", redact.Text(d.Rule.Text), "source", string(d.Rule.Source), "at", d.Rule.Position.String())
 	}
-	r := slog.NewRecord(time.Now(), slog.LevelInfo, "decision", 0)
+	r := slog.NewRecord(time.Now().UTC(), slog.LevelInfo, "decision", 0)
 	r.AddAttrs(attrs...)
 	return r
 }

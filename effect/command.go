@@ -44,8 +44,9 @@ type Command struct {
 	Class Class
 	// Wraps is set when the program does nothing but run its payload, as timeout does.
 	Wraps bool
-	// Action is set for what find runs, which a wildcard rule for find does not cover.
-	Action bool
+	// Runner is set when the program is there to run what it is given, as sudo and
+	// npx are. A wildcard rule for any other program, such as find, does not cover what that runs.
+	Runner bool
 	// SameAsShort is set when the options missing from Short do not alter what is done.
 	SameAsShort bool
 	// Files is set when all operands are files, in an order that does not matter.

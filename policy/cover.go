@@ -77,7 +77,7 @@ func (c *coverer) command(i int) {
 			c.mark(next, by)
 		}
 	}
-	if parent := c.ruleFor(cmd.Parent); by == nil && parent != nil && (!cmd.Action || parent.exact) {
+	if parent := c.ruleFor(cmd.Parent); by == nil && parent != nil && (cmd.Parent.Runner || parent.exact) {
 		by = parent
 	}
 	if by != nil {
@@ -134,8 +134,10 @@ func (c *coverer) covers(i int) bool {
 			c.use(r)
 		}
 		return r != nil && !e.Redirect
-	case effect.Unknown, effect.Code, effect.Env:
+	case effect.Env:
 		return owned
+	case effect.Unknown, effect.Code:
+		return owned && (e.Command.Runner || c.ruleFor(e.Command).exact)
 	}
 	return e.Kind.IsPath() && effect.Known(e.Target) && c.coversPath(i, owned)
 }

@@ -154,7 +154,7 @@ func (p *Policy) isGuarded(name string, whole bool) bool {
 	if strings.HasSuffix(dir, "/.claude/") && (file == "settings.json" || file == "settings.local.json") {
 		return true
 	}
-	return slices.ContainsFunc(p.guarded, func(guarded string) bool {
+	return slices.ContainsFunc(p.guarded(), func(guarded string) bool {
 		return paths.Within(guarded, name) || whole && paths.Within(name, guarded)
 	})
 }

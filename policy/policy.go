@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/callgate/callgate/effect"
 	"github.com/callgate/callgate/internal/builtin"
@@ -19,7 +20,7 @@ type Config struct {
 	Dir         string
 	Directories []string
 	Home        string
-	// Rules are pooled. Their order matters only to "!" exemptions.
+	// Rules are pooled. Their order matters only to "!" exemptions. The policy keeps the slice.
 	Rules []Rule
 
 	// Guarded are the files and folders that hold the policy, trust and the log.
@@ -40,7 +41,8 @@ type Policy struct {
 	// dir and home are resolved. dirs holds each working directory as given and as resolved.
 	dir, home string
 	dirs      []string
-	guarded   []string
+	// guarded is nil unless there is something to guard. Only a write needs it.
+	guarded func() []string
 
 	deny, ask, allow ruleSet
 	warnings         []*effect.Problem
@@ -66,19 +68,20 @@ type ruleSet struct {
 // Compile returns the policy for a configuration. A deny or ask rule that
 // cannot be read is an [*effect.Problem]. Such an allow rule is only a warning.
 func Compile(config Config) (*Policy, error) {
-	p := &Policy{config: config, dir: paths.Real(config.Dir)}
-	if config.Home != "" {
-		p.home = paths.Real(config.Home)
+	p := &Policy{config: config}
+	c := compiler{Policy: p}
+	p.dirs = bothSpellings(&c.resolver, slices.Concat([]string{config.Dir}, config.Directories))
+	p.dir = c.resolver.Real(config.Dir)
+	if c.resolver.Base = p.dir; config.Home != "" {
+		p.home = c.resolver.Real(config.Home)
 	}
-	p.dirs = bothSpellings(slices.Concat([]string{config.Dir}, config.Directories))
-	if p.config.Rules = slices.Clone(config.Rules); config.Plans != "" {
-		p.config.Plans = paths.Real(config.Plans)
+	if config.Plans != "" {
+		p.config.Plans = c.resolver.Real(config.Plans)
 	}
 	sets := [...]*ruleSet{&p.deny, &p.ask, &p.allow}
 	for _, set := range sets {
 		set.strict, set.named = set != &p.allow, map[string]bool{}
 	}
-	c := compiler{Policy: p, resolver: paths.Resolver{Base: p.dir}}
 	for i := range p.config.Rules {
 		r := &p.config.Rules[i]
 		err := c.add(r, plainSpaces(r.Text))
@@ -97,20 +100,21 @@ func Compile(config Config) (*Policy, error) {
 		set.seal()
 	}
 	if config.HasHooks || config.BlockWrites || p.deny.count+p.ask.count > 0 {
-		for _, file := range bothSpellings(config.Guarded) {
-			p.guarded = append(p.guarded, strings.ToLower(file))
-		}
+		p.guarded = sync.OnceValue(func() (files []string) {
+			for _, file := range bothSpellings(new(paths.Resolver), config.Guarded) {
+				files = append(files, strings.ToLower(file))
+			}
+			return files
+		})
 	}
 	return p, nil
 }
 
-func bothSpellings(list []string) (both []string) {
+func bothSpellings(r *paths.Resolver, list []string) (both []string) {
 	for _, p := range list {
-		if both = append(both, p); paths.Real(p) != p {
-			both = append(both, paths.Real(p))
-		}
+		both = append(both, p, r.Real(p))
 	}
-	return both
+	return slices.Compact(both)
 }
 
 // brief quotes text for a message.

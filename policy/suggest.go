@@ -6,6 +6,7 @@ import (
 
 	"github.com/callgate/callgate/effect"
 	"github.com/callgate/callgate/internal/paths"
+	"github.com/callgate/callgate/internal/redact"
 	"github.com/callgate/callgate/internal/shell"
 )
 
@@ -57,7 +58,7 @@ func (s *Subject) Suggest(c Coverage) (rules []string) {
 			return cmd != nil
 		}
 		ruled[cmd] = true
-		return ruled[cmd.Parent] && !cmd.Action || add(commandSuggestion(cmd)...)
+		return ruled[cmd.Parent] && cmd.Parent.Runner || add(commandSuggestion(cmd)...)
 	}
 	for _, i := range c.Gaps {
 		var ok bool
@@ -71,7 +72,7 @@ func (s *Subject) Suggest(c Coverage) (rules []string) {
 			host := hostOf(authority)
 			ok = !e.Redirect && host != "" && !strings.ContainsAny(host, "*:") && add("WebFetch(domain:"+host+")")
 		case e.Kind < effect.Use:
-			ok = ruled[e.Command] || s.call.Tool == "PowerShell" && isShort(e.Text) && !strings.Contains(e.Text, "*") && add("PowerShell("+e.Text+")")
+			ok = ruled[e.Command] && e.Command.Runner || s.call.Tool == "PowerShell" && isShort(e.Text) && !strings.Contains(e.Text, "*") && add("PowerShell("+e.Text+")")
 		case e.Kind.IsPath() && effect.Known(e.Target):
 			ok = ruled[e.Command] && !e.Redirect && s.everywhere(i, s.policy.inside) || add(s.pathSuggestions(i)...)
 		}
@@ -82,8 +83,9 @@ func (s *Subject) Suggest(c Coverage) (rules []string) {
 	return rules
 }
 
+// isShort reports whether text is fit to be saved: short, on one line, and without a secret.
 func isShort(text string) bool {
-	return len(text) <= maxSuggestion && !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r == 0x7f || r == '\uFFFD' })
+	return len(text) <= maxSuggestion && redact.Text(text) == text && !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r == 0x7f || r == '\uFFFD' })
 }
 
 func (s *Subject) toolSuggestion() string {

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,6 +15,7 @@ import (
 	"github.com/callgate/callgate"
 	"github.com/callgate/callgate/internal/builtin"
 	"github.com/callgate/callgate/internal/paths"
+	"github.com/callgate/callgate/internal/settings"
 )
 
 // managedDir is set only by tests, which must not read the machine's own managed settings.
@@ -131,4 +135,13 @@ func looksLikeRule(word string) bool {
 	name := word[:strings.IndexAny(word+"(", "(,")]
 	tool, known := builtin.Lookup(name)
 	return known && (tool.Name == name || name != strings.ToLower(name) || strings.Contains(word, "(")) || strings.HasPrefix(name, "mcp__")
+}
+
+// localPlaces returns the places of this user's settings, for a folder.
+func localPlaces(dir string) settings.Places {
+	dir, _ = filepath.Abs(dir)  // without a current folder, no settings are found there
+	home, _ := os.UserHomeDir() // nor without a home
+	places := settings.Locate(filepath.ToSlash(dir), filepath.ToSlash(home), os.Getenv)
+	places.Managed = cmp.Or(managedDir, places.Managed)
+	return places
 }

@@ -1,9 +1,13 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,13 +15,22 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/callgate/callgate"
 	"github.com/callgate/callgate/agent/agenttest"
+	"github.com/callgate/callgate/internal/host"
 )
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"callgate": func() {
 		managedDir = filepath.Join(os.Getenv("WORK"), "managed")
 		main()
+	}, "callgate-hook": func() { // the real one is in its own folder, and has its own tests
+		payload, _ := io.ReadAll(os.Stdin)
+		h := host.Hook{Host: host.Claude, Options: callgate.Options{ManagedDir: filepath.Join(os.Getenv("WORK"), "managed")}}
+		if i := slices.Index(os.Args, "--host"); i >= 0 {
+			h.Host = host.Host(os.Args[i+1])
+		}
+		fmt.Println(h.Answer(context.Background(), payload))
 	}})
 }
 

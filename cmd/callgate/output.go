@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/aymanbagabas/go-udiff"
 	"golang.org/x/term"
 
 	"github.com/callgate/callgate"
@@ -189,4 +191,15 @@ func steps(d callgate.Decision) string {
 		order = append(order, "a person")
 	}
 	return strings.Join(order, " → ") + ": " + string(d.Behavior)
+}
+
+// diff returns the change to a text, behind a rule.
+func (s style) diff(before, after string) string {
+	var b strings.Builder
+	_, hunks, _ := strings.Cut(udiff.Unified("a", "b", before, after), "+++ b\n")
+	for line := range strings.Lines(cmp.Or(hunks, " (no change)")) {
+		colour := map[byte]colour{'+': green, '-': red, '@': dim}[line[0]]
+		b.WriteString("  │ " + s.paint(colour, visibleText(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))) + "\n")
+	}
+	return b.String()
 }

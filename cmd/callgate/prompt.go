@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,8 +11,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/callgate/callgate"
 	"github.com/callgate/callgate/agent/tools"
@@ -149,11 +146,7 @@ func (t *terminal) choose(ctx context.Context, refusal string, choices []choice)
 func (t *terminal) showCall(req callgate.Request) {
 	if before, after, err := tools.Preview(req.Tool, req.Input, req.Decision.Path); err == nil {
 		t.say("  %s\n", t.style.paint(bold, visible(shortPath(req.Decision.Path))))
-		_, hunks, _ := strings.Cut(udiff.Unified("a", "b", before, after), "+++ b\n")
-		for line := range strings.Lines(cmp.Or(hunks, " (no change)")) {
-			colour := map[byte]colour{'+': green, '-': red, '@': dim}[line[0]]
-			t.say("  │ %s\n", t.style.paint(colour, visibleText(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))))
-		}
+		t.say("%s", t.style.diff(before, after))
 		return
 	}
 	if tool, _ := builtin.Lookup(req.Tool); tool.Field != "" && tool.Name != "Agent" && req.Input.String(tool.Field) != "" {

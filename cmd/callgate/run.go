@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/callgate/callgate/agent"
+	"github.com/callgate/callgate/audit"
 	"github.com/callgate/callgate/internal/proc"
 	"github.com/callgate/callgate/internal/wire"
 	"github.com/callgate/callgate/policy"
@@ -24,10 +25,10 @@ const maxPrompt = 32 << 20
 
 type runFlags struct {
 	*gateFlags
-	agent               agent.Options
-	tools, mcpConfigs   []string
-	format              string
-	print, failOnDenial bool
+	agent                      agent.Options
+	tools, mcpConfigs          []string
+	format                     string
+	print, failOnDenial, noLog bool
 }
 
 func runCommand() *cobra.Command {
@@ -57,6 +58,7 @@ The exit status is 0 if the agent finished, 1 for an error, 2 for a denial with
 	set.StringVar(&f.agent.AppendSystemPrompt, "append-system-prompt", "", "`text` to add to the system prompt")
 	set.StringVar(&f.format, "output-format", "text", "the `format`: text, json or stream-json")
 	set.BoolVar(&f.failOnDenial, "fail-on-denial", false, "exit with status 2 if any call is denied")
+	set.BoolVar(&f.noLog, "no-log", false, "keep no log of the decisions")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), args) }
 	return cmd
 }
@@ -68,6 +70,13 @@ func (f *runFlags) agentOptions() (opts agent.Options, err error) {
 	}
 	if list := strings.Join(f.tools, ","); f.tools != nil && list != "default" {
 		opts.Tools = append([]string{}, policy.SplitRules(list)...)
+	}
+	if !f.noLog {
+		dir, _ := audit.DefaultDir() // Writable says what is wrong
+		if err := audit.Writable(dir); err != nil {
+			return opts, fmt.Errorf("the log cannot be written: %w (set XDG_STATE_HOME, or pass --no-log)", err)
+		}
+		opts.Log = audit.NewHandler(dir, "callgate")
 	}
 	opts.MCPServers = map[string]agent.MCPServer{}
 	for _, config := range f.mcpConfigs {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -32,14 +31,9 @@ On a terminal you are asked to confirm.`,
 	revoke := cmd.Flags().Bool("revoke", false, "withdraw trust")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "revoke")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		dir, err := filepath.Abs(append(args, ".")[0])
-		if err != nil || !paths.IsDir(dir) {
-			return fmt.Errorf("%s is not a folder", dir)
-		}
-		home, _ := os.UserHomeDir() // without one, recording fails and says so
-		places := settings.Locate(filepath.ToSlash(dir), filepath.ToSlash(home), os.Getenv)
-		if managedDir != "" {
-			places.Managed = managedDir
+		places := localPlaces(append(args, ".")[0])
+		if !paths.IsDir(places.Dir) {
+			return fmt.Errorf("%s is not a folder", places.Dir)
 		}
 		if *revoke {
 			return revokeTrust(places)

@@ -55,8 +55,10 @@ func gitDir(root string) string {
 func MainCheckout(root string) string {
 	dir := gitDir(root)
 	checkout, _, linked := strings.Cut(dir, "/.git/worktrees/")
-	back := strings.TrimSpace(string(readSmall(dir+"/gitdir", 4096)))
-	if linked && back != "" && Real(Join(dir, back)) == Join(root, ".git") {
+	if !linked {
+		return root
+	}
+	if back := strings.TrimSpace(string(readSmall(dir+"/gitdir", 4096))); back != "" && Real(Join(dir, back)) == Join(root, ".git") {
 		return checkout
 	}
 	return root

@@ -1,8 +1,6 @@
 package paths
 
 import (
-	"io"
-	"os"
 	"path"
 	"strings"
 )
@@ -101,18 +99,4 @@ func appendIgnores(rules []IgnoreRule, dir, name string) []IgnoreRule {
 		}
 	}
 	return rules
-}
-
-// readSmall returns nil for anything but a regular file within the limit: a pipe would block.
-func readSmall(p string, limit int64) []byte {
-	if info, err := os.Stat(p); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
-		return nil
-	}
-	f, err := os.Open(p)
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	data, _ := io.ReadAll(io.LimitReader(f, limit))
-	return data
 }

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // maxLinks is the number of links that Linux follows in one path.
@@ -81,7 +82,8 @@ type Resolver struct {
 	// Links are links that do not exist yet, by resolved path. They hide what is on disk.
 	Links map[string]string
 
-	seen map[string]string
+	// seen holds the targets of folders on the way: "" for one that is no link.
+	seen []sighting
 }
 
 // Resolve returns the place that p leads to.
@@ -136,28 +138,39 @@ func (r *Resolver) start(p string) (done, rest string) {
 	return volume, p[len(volume):]
 }
 
+type sighting struct{ path, target string }
+
 // readlink returns "" for anything but a link.
 func (r *Resolver) readlink(p string, remember bool) string {
+	const remembered = 32
 	if target, ok := r.Links[p]; ok {
 		return target
 	}
-	if target, ok := r.seen[p]; ok {
-		return target
-	}
-	target, _ := os.Readlink(p)
-	target = filepath.ToSlash(target)
-	if remember {
-		if r.seen == nil {
-			r.seen = map[string]string{}
+	for _, s := range r.seen {
+		if s.path == p {
+			return s.target
 		}
-		r.seen[p] = target
+	}
+	var buffer [256]byte
+	n, _ := syscall.Readlink(p, buffer[:]) // os.Readlink allocates for each error, and most calls end in one
+	target := string(buffer[:max(n, 0)])
+	if n == len(buffer) {
+		target, _ = os.Readlink(p)
+	}
+	if target = filepath.ToSlash(target); remember && len(r.seen) < remembered {
+		r.seen = append(r.seen, sighting{p, target})
+	} else if remember {
+		r.seen[len(p)%remembered] = sighting{p, target}
 	}
 	return target
 }
 
 // Real resolves p once, and only cleans it if its links loop.
-func Real(p string) string {
-	resolved, err := new(Resolver).Resolve(p)
+func Real(p string) string { return new(Resolver).Real(p) }
+
+// Real is like Resolve, but only cleans a path whose links loop.
+func (r *Resolver) Real(p string) string {
+	resolved, err := r.Resolve(p)
 	if err != nil {
 		return path.Clean(p)
 	}

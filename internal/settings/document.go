@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/callgate/callgate/effect"
+	"github.com/callgate/callgate/internal/paths"
 )
 
 const (
@@ -27,28 +27,6 @@ type document struct {
 	text  []byte
 	root  hujson.Value
 	lines []int // offsets at which lines after the first begin
-}
-
-// readFile refuses pipes and devices, which could block or never end.
-func readFile(name string, limit int64) ([]byte, error) {
-	info, err := os.Stat(name)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() && name != os.DevNull {
-		return nil, errors.New("it is not a regular file")
-	}
-	f, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	var data bytes.Buffer
-	data.Grow(int(min(info.Size(), limit)) + bytes.MinRead)
-	if n, err := data.ReadFrom(io.LimitReader(f, limit+1)); err != nil || n <= limit {
-		return data.Bytes(), err
-	}
-	return nil, fmt.Errorf("it is larger than %d MiB", limit>>20)
 }
 
 func parseDocument(name string, data []byte) (*document, error) {
@@ -201,7 +179,7 @@ func ReadJSON(nameOrText, label string) ([]byte, error) {
 	data := []byte(nameOrText)
 	if !IsInline(nameOrText) {
 		var err error
-		if data, err = readFile(nameOrText, maxSize); err != nil {
+		if data, err = paths.ReadFile(nameOrText, maxSize); err != nil {
 			return nil, err
 		}
 		label = nameOrText
@@ -216,7 +194,7 @@ func ReadJSON(nameOrText, label string) ([]byte, error) {
 
 // ReadText returns the text of a regular file of at most 8 MiB.
 func ReadText(name string) (string, error) {
-	data, err := readFile(name, maxSize)
+	data, err := paths.ReadFile(name, maxSize)
 	if err == nil {
 		data, err = decode(data)
 	}

@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tailscale/hujson"
 )
 
 // An Editor changes a JSON file, and leaves all other bytes as they are. After
-// an error its methods do nothing. A key is the path of names to a value.
+// an error its methods do nothing. A key is the path of names and indexes to a value.
 type Editor struct {
 	doc *document
 	err error
@@ -19,42 +20,60 @@ type Editor struct {
 // Add appends the strings that an array does not have yet, and makes the array if need be.
 func (e *Editor) Add(key []string, items ...string) {
 	for _, item := range items {
-		array, list := e.array(key)
-		if array == nil {
-			e.SetDefault(key, "[]")
-			array, list = e.array(key)
-		}
-		if array != nil && !slices.ContainsFunc(list, func(v hujson.Value) bool { return scalar(&v) == item }) {
-			e.insert(array, Quote(item))
+		if _, list := e.array(key); !slices.ContainsFunc(list, func(v hujson.Value) bool { return scalar(&v) == item }) {
+			e.Append(key, Quote(item))
 		}
 	}
 }
 
+// Append appends JSON text to an array, and makes the array if need be.
+func (e *Editor) Append(key []string, item string) {
+	e.SetDefault(key, "[]")
+	if array, _ := e.array(key); array != nil {
+		e.insert(array, item)
+	}
+}
+
+// Items returns the text of each item of an array.
+func (e *Editor) Items(key []string) (items []string) {
+	_, list := e.array(key)
+	for _, v := range list {
+		items = append(items, string(e.doc.text[v.StartOffset:v.EndOffset]))
+	}
+	return items
+}
+
 // Remove removes the strings for which unwanted reports true from an array.
 func (e *Editor) Remove(key []string, unwanted func(string) bool) {
-	for {
-		_, list := e.array(key)
-		i := slices.IndexFunc(list, func(v hujson.Value) bool {
-			s, ok := text(&v)
-			return ok && unwanted(s)
-		})
-		if i < 0 {
-			return
+	_, list := e.array(key)
+	for i, v := range slices.Backward(list) {
+		if s, ok := text(&v); ok && unwanted(s) {
+			e.RemoveAt(key, i)
 		}
-		v, src := list[i], e.doc.text
-		from, to := v.StartOffset, v.EndOffset
-		if len(bytes.TrimSpace(v.BeforeExtra)) == 0 { // comments stay
-			from -= len(v.BeforeExtra)
-		}
-		switch {
-		case i < len(list)-1 || v.AfterExtra != nil:
-			e.splice(src[:from], bytes.TrimLeft(v.AfterExtra, " \t"), src[to+len(v.AfterExtra)+1:])
-		case i > 0:
-			comma := list[i-1].EndOffset + len(list[i-1].AfterExtra)
-			e.splice(src[:comma], src[comma+1:from], src[to:])
-		default:
-			e.splice(src[:from], src[to:])
-		}
+	}
+}
+
+// RemoveAt removes one item of an array. Comments stay.
+func (e *Editor) RemoveAt(key []string, i int) {
+	_, list := e.array(key)
+	if i >= len(list) {
+		return
+	}
+	v, src := list[i], e.doc.text
+	from, to := v.StartOffset, v.EndOffset
+	if len(bytes.TrimSpace(v.BeforeExtra)) == 0 {
+		from -= len(v.BeforeExtra)
+	}
+	switch {
+	case i < len(list)-1 || v.AfterExtra != nil:
+		e.splice(src[:from], bytes.TrimLeft(v.AfterExtra, " \t"), src[to+len(v.AfterExtra)+1:])
+	case i > 0:
+		comma := list[i-1].EndOffset + len(list[i-1].AfterExtra)
+		e.splice(src[:comma], src[comma+1:from], src[to:])
+	case from < v.StartOffset:
+		e.splice(src[:from], bytes.TrimLeft(src[to:], " \t\r\n"))
+	default:
+		e.splice(src[:from], src[to:])
 	}
 }
 
@@ -95,7 +114,12 @@ func (e *Editor) find(key []string) *hujson.Value {
 	}
 	v := &e.doc.root
 	for i := 0; v != nil && i < len(key); i++ {
-		v = member(v, key[i])
+		list, _ := elements(v)
+		if at, err := strconv.Atoi(key[i]); err == nil && at >= 0 && at < len(list) {
+			v = &list[at]
+		} else {
+			v = member(v, key[i])
+		}
 	}
 	return v
 }

@@ -118,7 +118,7 @@ func (p Places) checkout() string {
 
 // Read reads one settings file.
 func Read(name string, source effect.Source) (*File, error) {
-	data, err := readFile(name, maxSize)
+	data, err := paths.ReadFile(name, maxSize)
 	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
 		return nil, effect.Position{File: name}.Problemf("%v", err)
 	} else if err != nil {

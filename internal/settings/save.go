@@ -37,7 +37,7 @@ func Save(name string, perm fs.FileMode, edit func(*Editor)) error {
 	}
 	defer lock.Close()
 
-	old, err := readFile(target, maxSize)
+	old, err := paths.ReadFile(target, maxSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s: %w", name, err)
 	}

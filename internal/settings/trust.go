@@ -1,12 +1,16 @@
 package settings
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
 	"slices"
+	"strconv"
+
+	"github.com/tailscale/hujson"
 
 	"github.com/callgate/callgate/effect"
 	"github.com/callgate/callgate/internal/paths"
@@ -38,8 +42,8 @@ func (p Places) TrustKey() string {
 // trustKeys returns the folders whose trust covers the working directory.
 // A repository is never covered by a folder above it.
 func (p Places) trustKeys() []string {
-	keys := []string{p.TrustKey(), paths.Real(p.Dir), p.Dir}
-	if paths.GitRoot(keys[0]) == "" {
+	keys := slices.Compact([]string{p.TrustKey(), paths.Real(p.Dir), p.Dir})
+	if p.checkout() == "" {
 		for dir := path.Dir(keys[0]); dir != path.Dir(dir) && !paths.Within(dir, paths.Real(p.Home)); dir = path.Dir(dir) {
 			keys = append(keys, dir)
 		}
@@ -51,31 +55,54 @@ func (p Places) trustKeys() []string {
 // A record that cannot be read trusts nothing, and is reported.
 func (p Places) Trusted() (record string, warnings []*effect.Problem) {
 	keys := p.trustKeys()
-	for _, name := range []string{p.TrustFile(), p.Record} {
-		var contents struct {
-			Version  json.Number
-			Folders  []string
-			Projects map[string]struct{ HasTrustDialogAccepted bool }
-		}
-		data, err := readFile(name, maxRecord)
+	for i, name := range []string{p.TrustFile(), p.Record} {
+		data, err := paths.ReadFile(name, maxRecord)
+		trusted := false
 		if err == nil {
-			err = json.Unmarshal(data, &contents)
+			trusted, err = []func([]byte, []string) (bool, error){inOwnRecord, inReferenceRecord}[i](data, keys)
 		}
-		if own := name == p.TrustFile(); err == nil && own && contents.Version != trustVersion {
-			err = fmt.Errorf("its version is %q, and this callgate reads %s", contents.Version, trustVersion)
-		} else if !own {
-			contents.Folders = nil
+		if trusted {
+			return name, warnings
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			warnings = append(warnings, effect.Position{File: name}.Problemf("this record of trusted folders cannot be read: %v", err))
 		}
-		if err == nil && slices.ContainsFunc(keys, func(key string) bool {
-			return contents.Projects[key].HasTrustDialogAccepted || slices.Contains(contents.Folders, key)
-		}) {
-			return name, warnings
-		}
 	}
 	return "", warnings
+}
+
+func inOwnRecord(data []byte, keys []string) (bool, error) {
+	d, err := parseDocument("", data)
+	if err != nil {
+		return false, errors.New("it is not JSON")
+	}
+	if version := scalar(member(&d.root, "version")); version != trustVersion {
+		return false, fmt.Errorf("its version is %q, and this callgate reads %s", version, trustVersion)
+	}
+	var folders []hujson.Value
+	if list := member(&d.root, "folders"); list != nil {
+		folders, _ = elements(list)
+	}
+	return slices.ContainsFunc(folders, func(folder hujson.Value) bool { return slices.Contains(keys, scalar(&folder)) }), nil
+}
+
+// inReferenceRecord parses only the entries for the keys, as the file may hold
+// megabytes of history. Text within a string cannot pass for an entry: its quotes are escaped.
+func inReferenceRecord(data []byte, keys []string) (bool, error) {
+	for _, key := range keys {
+		// Some writers escape what is not ASCII.
+		for _, spelling := range slices.Compact([]string{strconv.Quote(key), strconv.QuoteToASCII(key)}) {
+			for rest, found := data, true; found; {
+				_, rest, found = bytes.Cut(rest, []byte(spelling))
+				value, isKey := bytes.CutPrefix(bytes.TrimLeft(rest, " \t\r\n"), []byte(":"))
+				var entry map[string]any
+				if isKey && json.NewDecoder(bytes.NewReader(value)).Decode(&entry) == nil && entry["hasTrustDialogAccepted"] == true {
+					return true, nil
+				}
+			}
+		}
+	}
+	return false, nil
 }
 
 // SetTrust records, or withdraws, trust in the working directory.

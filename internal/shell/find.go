@@ -121,14 +121,10 @@ func (f *finder) perform(action []string, found string) {
 
 // act follows a command that find or fd runs.
 func (c *call) act(words []string) {
-	first := len(c.effects)
 	c.apart(func() {
 		c.branches++
 		c.payload(words)
 	})
-	if first < len(c.effects) && c.effects[first].Kind == effect.Run {
-		c.effects[first].Command.Action = true
-	}
 }
 
 func (f *finder) filter(expr findExpr, root string, action int) func(string, fs.FileMode) (bool, bool) {

@@ -253,6 +253,7 @@ func (v *invocation) classify(genuine bool) {
 		c.Class = c.Class.And(observes) // the pieces may name any file
 	}
 	c.Wraps = p.traits&wraps != 0
+	c.Runner = c.Wraps || p.runs()
 	c.Files = p.files && len(p.roles) == 1 && p.parent == nil
 	if p.traits&task != 0 && len(v.operands) > 0 && len(v.rest) > 0 && v.rest[0] == v.operands[0] {
 		c.Stem++

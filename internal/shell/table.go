@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/callgate/callgate/effect"
 )
@@ -141,61 +142,71 @@ func init() {
 	families = [][]row{builtinRows, fileRows, textRows, searchRows, systemRows, wrapperRows, gitRows, serviceRows, languageRows}
 }
 
-// An entry holds the rows of one program, which are compiled when it is first met.
-type entry struct {
-	rows    []*row
-	linked  sync.Once
-	program *program
+// programs holds the first word of every row, by its hash. A program's rows are
+// compiled when it is first met: the hook starts for each call, and meets few.
+var (
+	indexed  sync.Once
+	programs [1024]struct {
+		name    string
+		program atomic.Pointer[program]
+	}
+)
+
+// slot returns where a name is in programs, or would be.
+func slot(name string) (i int) {
+	for _, c := range []byte(name[:min(len(name), 32)]) {
+		i = (i*31 + int(c)) % len(programs)
+	}
+	for programs[i].name != "" && programs[i].name != name {
+		i = (i + 1) % len(programs)
+	}
+	return i
 }
 
-var (
-	indexed sync.Once
-	entries map[string]*entry
-)
+// eachRow calls f for each row, once with each program that it is about.
+func eachRow(f func(name string, r *row)) {
+	for _, family := range families {
+		for i := range family {
+			for names, _, _ := strings.Cut(family[i].names, " "); names != ""; {
+				var name string
+				name, names, _ = strings.Cut(names, ",")
+				f(name, &family[i])
+			}
+		}
+	}
+}
 
 // lookup returns the program with the given name, or nil.
 func lookup(name string) *program {
-	indexed.Do(func() {
-		entries = make(map[string]*entry, 512)
-		for _, family := range families {
-			for i := range family {
-				word, _, _ := strings.Cut(family[i].names, " ")
-				for name := range strings.SplitSeq(word, ",") {
-					e := entries[name]
-					if e == nil {
-						e = new(entry)
-						entries[name] = e
-					}
-					e.rows = append(e.rows, &family[i])
-				}
-			}
-		}
-	})
-	e := entries[name]
-	if e == nil {
-		return nil
+	indexed.Do(func() { eachRow(func(name string, _ *row) { programs[slot(name)].name = name }) })
+	entry := &programs[slot(name)]
+	if p := entry.program.Load(); p != nil || entry.name == "" {
+		return p
 	}
-	e.linked.Do(func() {
-		e.program = &program{name: name, row: &unlisted}
-		for _, r := range e.rows {
-			e.program.link(strings.Split(r.names, " ")[1:], r)
+	p := &program{name: entry.name, row: &unlisted}
+	eachRow(func(of string, r *row) {
+		if of == name {
+			_, subcommands, _ := strings.Cut(r.names, " ")
+			p.link(subcommands, r)
 		}
 	})
-	return e.program.ready()
+	entry.program.CompareAndSwap(nil, p.ready())
+	return entry.program.Load()
 }
 
 // unlisted is the row of a program that is only known through its subcommands.
 var unlisted = row{class: changes}
 
-func (p *program) link(words []string, r *row) {
-	if len(words) == 0 {
+func (p *program) link(subcommands string, r *row) {
+	if subcommands == "" {
 		p.row = r
 		return
 	}
 	if p.subs == nil {
 		p.subs = map[string]*program{}
 	}
-	for group := range strings.SplitSeq(words[0], ",") {
+	word, rest, _ := strings.Cut(subcommands, " ")
+	for group := range strings.SplitSeq(word, ",") {
 		name, _, _ := strings.Cut(group, "|")
 		sub := p.subs[name]
 		if sub == nil {
@@ -204,7 +215,7 @@ func (p *program) link(words []string, r *row) {
 		for alias := range strings.SplitSeq(group, "|") {
 			p.subs[alias] = sub
 		}
-		sub.link(words[1:], r)
+		sub.link(rest, r)
 	}
 }
 

@@ -20,8 +20,12 @@ func TestRowsCompile(t *testing.T) {
 			visit(sub)
 		}
 	}
-	lookup("")
-	for name := range entries {
+	names := map[string]bool{}
+	eachRow(func(name string, _ *row) { names[name] = true })
+	if len(names) > len(programs)*3/4 {
+		t.Fatalf("%d programs need a larger table", len(names))
+	}
+	for name := range names {
 		visit(lookup(name))
 	}
 	for _, family := range families {

@@ -52,11 +52,11 @@ var wrapperRows = []row{
 	{"conda,mamba,micromamba run", changes, "-n|--name= -p|--prefix= --no-capture-output --live-stream --cwd=enter", "payload @task", nil},
 	{"bundle,asdf,rbenv,pyenv exec", changes, "", "payload @task", nil},
 	{"direnv exec", changes, "", "text payload @ordered", nil},
-	{"mise exec|x", changes, "-c|--command=code -C|--cd=enter", "text*", (*call).afterDashes},
+	{"mise exec|x", changes, "-c|--command=code -C|--cd=enter", "payload", (*call).afterDashes},
 	{"mise run|r", changes, "", "text names* @task", nil},
 	{"dotenv", changes, "-e|-f=read", "payload", nil},
 	{"nix-shell", changes, "--run|--command=code -p|--packages", "names*", nil},
-	{"nix develop,shell", changes, "-c|--command:ends", "text*", (*call).afterDashes},
+	{"nix develop,shell", changes, "-c|--command:ends", "payload", (*call).afterDashes},
 }
 
 // envCommand follows env, which prints the environment if it has no command.
@@ -220,10 +220,10 @@ func (c *call) packageRunner() {
 func (c *call) afterDashes() {
 	c.cmd.Stem = 0
 	if i := slices.IndexFunc(c.rest, func(word string) bool { return listed("-- -c --command", word) }); i >= 0 {
-		if line, ok := c.value("-c"); ok && line != "" {
-			c.shellCode(line)
+		if words := c.rest[i+1:]; len(words) == 1 && c.rest[i] != "--" {
+			c.shellCode(words[0])
 		} else {
-			c.payload(c.rest[i+1:])
+			c.payload(words)
 		}
 	}
 }
