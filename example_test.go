@@ -72,8 +72,8 @@ func Example_modes() {
 	// bypassPermissions read allow  write allow  npm test allow
 }
 
-// review refuses rm, sends new files to a scratch folder, and approves the rest.
-func review(_ context.Context, req callgate.Request) (callgate.Result, error) {
+// approve refuses rm, sends new files to a scratch folder, and approves the rest.
+func approve(_ context.Context, req callgate.Request) (callgate.Result, error) {
 	for _, e := range req.Effects {
 		if e.Kind == effect.Run && e.Command.Name == "rm" {
 			return callgate.Result{Behavior: callgate.Deny, Message: "Move files to the trash instead."}, nil
@@ -88,7 +88,7 @@ func review(_ context.Context, req callgate.Request) (callgate.Result, error) {
 
 // A callback can deny with a message, approve, or approve another input.
 func ExampleCanUseTool() {
-	show(newGate(callgate.Options{CanUseTool: review}), bash("cd src && rm api.ts"), readFile, writeFile)
+	show(newGate(callgate.Options{CanUseTool: approve}), bash("cd src && rm api.ts"), readFile, writeFile)
 	// Output:
 	// Bash cd src && rm api.ts: deny (callback)
 	// Read src/api.ts: allow (callback)
@@ -112,7 +112,7 @@ func Example_rules() {
 
 // Rules come first. The callback gets what they leave open, and what they ask about.
 func Example_rulesAndCallback() {
-	gate := newGate(callgate.Options{Permissions: projectRules, CanUseTool: review})
+	gate := newGate(callgate.Options{Permissions: projectRules, CanUseTool: approve})
 	show(gate, bash("npm test"), bash("rm -r src"), bash("npm install"), writeFile)
 	// Output:
 	// Bash npm test: allow (allow-rule)

@@ -295,7 +295,10 @@ func TestSession(t *testing.T) {
 
 func TestLeavingTheLoopStopsTheAgent(t *testing.T) {
 	r := newTrial(t)
-	for m := range agent.Query(t.Context(), "Go on.", r.options(agent.Options{Options: gateOptions{PermissionMode: callgate.BypassPermissions}}, agenttest.Bash("touch a"))) {
+	for m, err := range agent.Query(t.Context(), "Go on.", r.options(agent.Options{Options: gateOptions{PermissionMode: callgate.BypassPermissions}}, agenttest.Bash("touch a"))) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		if _, ok := m.(agent.ToolCall); ok {
 			break
 		}

@@ -184,8 +184,8 @@ func contentOf(result *mcp.CallToolResult) (content model.Content) {
 		}
 	}
 	if len(result.Content) == 0 && result.StructuredContent != nil {
-		data, _ := json.Marshal(result.StructuredContent) // it came as JSON
-		text = append(data, '\n')
+		text, _ = json.Marshal(result.StructuredContent) // it came as JSON
+		text = append(text, '\n')
 	}
 	if text == nil {
 		return content

@@ -136,7 +136,10 @@ func TestASwappedLinkIsNotFollowed(t *testing.T) {
 		write("docs/key.pem"): {"docs", "secrets"}, write("new/key.pem"): {"new", "secrets"}, `Grep {"pattern": "dummy", "path": "docs"}`: {"docs", "secrets"},
 	} {
 		r := newTrial(t)
-		for m := range agent.Query(t.Context(), "Go on.", r.options(bypass("Read(.env)", "Read(secrets/**)"), turn{Calls: []effect.Call{r.Call(call)}})) {
+		for m, err := range agent.Query(t.Context(), "Go on.", r.options(bypass("Read(.env)", "Read(secrets/**)"), turn{Calls: []effect.Call{r.Call(call)}})) {
+			if err != nil {
+				t.Fatal(err)
+			}
 			if _, approved := m.(agent.ToolCall); approved && os.RemoveAll(r.Path(swap[0])) == nil {
 				r.Link(swap[0], swap[1])
 			}

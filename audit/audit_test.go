@@ -20,11 +20,12 @@ import (
 func readAll(t *testing.T, dir string) (records []audit.Record, damaged int) {
 	t.Helper()
 	for r, err := range (audit.Reader{Dir: dir}).Records(t.Context()) {
-		if errors.Is(err, audit.ErrDamaged) {
+		switch {
+		case errors.Is(err, audit.ErrDamaged):
 			damaged++
-		} else if err != nil {
+		case err != nil:
 			t.Fatal(err)
-		} else {
+		default:
 			r.Line = nil
 			records = append(records, *r)
 		}

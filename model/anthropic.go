@@ -32,13 +32,13 @@ var ErrNoKey = errors.New("ANTHROPIC_API_KEY is not set: create a key in the Cla
 func Name(alias string) string {
 	switch alias {
 	case "", "default", "sonnet":
-		return string(anthropic.ModelClaudeSonnet5_5)
+		return anthropic.ModelClaudeSonnet5_5
 	case "opus":
-		return string(anthropic.ModelClaudeOpus5_5)
+		return anthropic.ModelClaudeOpus5_5
 	case "haiku":
-		return string(anthropic.ModelClaudeHaiku5_5)
+		return anthropic.ModelClaudeHaiku5_5
 	case "fable":
-		return string(anthropic.ModelClaudeFable5_2)
+		return anthropic.ModelClaudeFable5_2
 	}
 	return alias
 }

@@ -38,8 +38,8 @@ type commandText struct {
 }
 
 func (x *commandRules) add(spec string, r *Rule, strict bool, home string) error {
-	colon := strings.HasSuffix(spec, ":*")
 	body, open := cutOpenEnd(spec)
+	colon := open && strings.HasSuffix(spec, ":*")
 	body = readEscapes(body)
 	if open && !strict && strings.Contains(body, wild) {
 		body, open = body+" "+wild, false // only a sole wildcard may also match nothing

@@ -96,6 +96,9 @@ func (c *coverer) command(i int) {
 }
 
 func (c *coverer) use(r *Rule) {
+	if c.used != nil {
+		*c.used = append(*c.used, r)
+	}
 	if c.Rule == nil {
 		c.Rule = r
 	}

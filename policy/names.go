@@ -100,6 +100,9 @@ func (c *compiler) addText(set *ruleSet, f form, r *Rule) error {
 
 // cutOpenEnd removes a final " *" or ":*".
 func cutOpenEnd(spec string) (_ string, open bool) {
+	if strings.HasSuffix(spec, "* :*") { // the colon begins a word, as in "git push * :*"
+		return spec, false
+	}
 	if strings.HasSuffix(spec, ":*") || strings.HasSuffix(spec, " *") {
 		return strings.TrimSpace(spec[:len(spec)-2]), true
 	}

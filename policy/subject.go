@@ -19,6 +19,8 @@ type Subject struct {
 	effects []effect.Effect
 	walker  paths.Walker
 	places  []place
+	// used, if set, collects every allow rule that covers something.
+	used *[]*Rule
 }
 
 // A place is the names of the file that an effect is on, which are all judged.

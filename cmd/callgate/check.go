@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -94,7 +93,7 @@ func (c checker) stream(ctx context.Context, in io.Reader) error {
 		}
 		var call callgate.Call
 		d := callgate.Decision{Behavior: callgate.Deny, Step: callgate.StepError, Mode: c.gate.Mode()}
-		if err := decode(line, &call); err != nil {
+		if err := builtin.Decode(line, &call); err != nil {
 			d.Reason = fmt.Sprintf("line %d is not a call: %v", n, err)
 			d.Message = d.Reason
 		} else {
@@ -132,47 +131,14 @@ func (c checker) print(call callgate.Call, d callgate.Decision) error {
 	return enc.Encode(d)
 }
 
-// decode keeps numbers as they are written.
-func decode[T callgate.Call | callgate.Input](data []byte, into *T) error {
-	dec := json.NewDecoder(bytes.NewReader(data))
-	dec.UseNumber()
-	err := dec.Decode(into)
-	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s cannot be a JSON %s", cmp.Or(mistyped.Field, "it"), mistyped.Value)
-	}
-	if err == nil && len(bytes.TrimSpace(data[dec.InputOffset():])) > 0 {
-		return errors.New("text follows the JSON object")
-	}
-	return err
-}
-
 // callFrom reads "[TOOL] ARG".
 func callFrom(args []string) (callgate.Call, error) {
-	name := args[0]
-	tool, known := builtin.Lookup(name)
-	if known {
-		name = tool.Name
-	}
-	call := callgate.Call{Tool: name, Input: callgate.Input{}}
-	isJSON := len(args) == 2 && strings.HasPrefix(strings.TrimSpace(args[1]), "{")
+	_, known := builtin.Lookup(args[0])
 	switch {
-	case len(args) == 1 && (known && name == args[0] || strings.HasPrefix(name, "mcp__")):
-	case len(args) == 1:
-		call = callgate.Call{Tool: "Bash", Input: callgate.Input{"command": args[0]}}
-	case len(args) > 2 || !isJSON && !known && !strings.HasPrefix(name, "mcp__"):
-		return call, fmt.Errorf("put the command in quotes: callgate check '%s'", strings.Join(args, " "))
-	case isJSON && (tool.Field != "command" || json.Valid([]byte(args[1]))):
-		if err := decode([]byte(args[1]), &call.Input); err != nil {
-			return call, fmt.Errorf("the input of %s is not a JSON object: %w", name, err)
-		}
-	case name == "Glob":
-		call.Input["pattern"] = args[1]
-	case name == "Grep":
-		call.Input["pattern"], call.Input["path"] = ".", args[1]
-	case tool.Field != "":
-		call.Input[tool.Field] = args[1]
-	default:
-		return call, fmt.Errorf(`%s takes its input as a JSON object: callgate check %s '{"field": "value"}'`, name, name)
+	case len(args) == 1 && !builtin.IsToolName(args[0]):
+		return builtin.Example("Bash", args[0]), nil
+	case len(args) > 2 || len(args) == 2 && !known && !builtin.IsToolName(args[0]) && !strings.HasPrefix(args[1], "{"):
+		return callgate.Call{}, fmt.Errorf("put the command in quotes: callgate check '%s'", strings.Join(args, " "))
 	}
-	return call, nil
+	return builtin.ParseCall(args[0], strings.Join(args[1:], ""))
 }

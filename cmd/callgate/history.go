@@ -19,6 +19,7 @@ import (
 	"github.com/callgate/callgate/internal/history"
 	"github.com/callgate/callgate/internal/paths"
 	"github.com/callgate/callgate/internal/redact"
+	"github.com/callgate/callgate/internal/review"
 	"github.com/callgate/callgate/internal/settings"
 )
 
@@ -75,7 +76,7 @@ func (f *historyFlags) open(ctx context.Context, files []string) (iter.Seq[histo
 // pastCall describes a call from a transcript, which nothing has redacted yet.
 func pastCall(p history.Past) string { return oneLine(describe(p.Tool, redact.Input(p.Input)), 140) }
 
-func printJSON[T change | suggestion](items []T) error {
+func printJSON[T change | suggestion | review.Change](items []T) error {
 	enc := json.NewEncoder(os.Stdout)
 	enc.SetEscapeHTML(false)
 	for _, item := range items {

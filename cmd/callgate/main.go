@@ -29,7 +29,8 @@ func run() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
 	})
-	root.AddCommand(checkCommand(), runCommand(), trustCommand(), hookCommand(), doctorCommand(), logCommand(), replayCommand(), suggestCommand())
+	root.AddCommand(checkCommand(), runCommand(), trustCommand(), hookCommand(), doctorCommand(), logCommand(), replayCommand(), suggestCommand(),
+		lintCommand(), explainCommand(), testCommand(), diffCommand(), initCommand())
 	root.SetArgs(spreadLists(os.Args[1:]))
 
 	err := root.Execute()

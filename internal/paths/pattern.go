@@ -161,19 +161,23 @@ func (p Pattern) scan(path string, from int) (end int, alive bool) {
 		}
 		name, after, _ := strings.Cut(rest, "/")
 		end, rest = len(path)-len(rest)+len(name), after
-		var next uint64
-		for ; states != 0; states &= states - 1 {
-			switch i := bits.TrailingZeros64(states); {
-			case i == len(p.Segments):
-			case p.Segments[i] == "**":
-				next |= 1 << i
-			case MatchName(p.Segments[i], name):
-				next |= 2 << i
-			}
-		}
-		states = p.skipStars(next)
+		states = p.advance(states, func(segment string) bool { return MatchName(segment, name) })
 	}
 	return -1, false
+}
+
+// advance returns the states after one more name.
+func (p Pattern) advance(states uint64, matches func(segment string) bool) (next uint64) {
+	for ; states != 0; states &= states - 1 {
+		switch i := bits.TrailingZeros64(states); {
+		case i == len(p.Segments):
+		case p.Segments[i] == "**":
+			next |= 1 << i
+		case matches(p.Segments[i]):
+			next |= 2 << i
+		}
+	}
+	return p.skipStars(next)
 }
 
 func (p Pattern) skipStars(states uint64) uint64 {
@@ -210,4 +214,53 @@ func ExpandBraces(glob string) ([]string, bool) {
 		}
 	}
 	return done, true
+}
+
+// Contains reports whether p matches every path that inner does, or a folder above it. It errs on the side of false.
+func (p Pattern) Contains(inner Pattern) bool {
+	rest, ok := Below(p.Base, inner.Base)
+	if !ok {
+		return false
+	}
+	var names []string
+	for name := range strings.FieldsFuncSeq(rest, func(r rune) bool { return r == '/' }) {
+		names = append(names, Escape(name))
+	}
+	states := p.skipStars(1)
+	for _, name := range append(names, inner.Segments...) {
+		if states>>len(p.Segments) != 0 {
+			break
+		}
+		states = p.advance(states, func(segment string) bool {
+			// A "*" of inner is matched, as text, only by a "*".
+			plain := !strings.ContainsAny(name, `?[\`) && (!HasMeta(name) || !strings.ContainsAny(segment, `?[\`))
+			return name != "**" && (segment == name || segment == "*" || plain && MatchName(segment, name))
+		})
+	}
+	return states>>len(p.Segments) != 0
+}
+
+// Examples returns paths that the pattern may match, or that lie below one.
+func (p Pattern) Examples() []string {
+	file, deep := p.Base, p.Base
+	for _, segment := range p.Segments {
+		if segment == "**" {
+			deep = Join(deep, "sub")
+			continue
+		}
+		for {
+			before, rest, open := strings.Cut(segment, "[")
+			class, after, closed := strings.Cut(rest, "]")
+			if !open || !closed || class == "" || strings.HasSuffix(before, `\`) {
+				break
+			}
+			segment = before + strings.Replace(strings.Replace(class[:1], "!", "x", 1), "^", "x", 1) + after
+		}
+		name := Unescape(strings.NewReplacer("*", "example", "?", "x").Replace(segment))
+		file, deep = Join(file, name), Join(deep, name)
+	}
+	if strings.Contains(file[strings.LastIndexByte(file, '/'):], ".") && !IsDir(file) {
+		return []string{file, deep, Join(file, "example")}
+	}
+	return []string{Join(file, "example"), file, Join(deep, "example")}
 }

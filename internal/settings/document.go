@@ -27,6 +27,8 @@ type document struct {
 	text  []byte
 	root  hujson.Value
 	lines []int // offsets at which lines after the first begin
+	// lenient is the offset of the first comment or trailing comma, or -1.
+	lenient int
 }
 
 func parseDocument(name string, data []byte) (*document, error) {
@@ -43,7 +45,7 @@ func parseDocument(name string, data []byte) (*document, error) {
 		i += n + 1
 		d.lines = append(d.lines, i)
 	}
-	deep, empty := scan(text)
+	deep, empty := d.scan()
 	if deep >= 0 {
 		return nil, d.at(deep).Problemf("it is nested more than %d deep", maxNesting)
 	}
@@ -60,9 +62,15 @@ func parseDocument(name string, data []byte) (*document, error) {
 }
 
 // scan returns where text is nested too deeply for the parser's stack, or -1,
-// and whether it has nothing but spaces and comments.
-func scan(text []byte) (tooDeep int, empty bool) {
-	depth, empty := 0, true
+// and whether it has nothing but spaces and comments. It sets lenient.
+func (d *document) scan() (tooDeep int, empty bool) {
+	text, depth, empty, last := d.text, 0, true, 0
+	d.lenient = -1
+	lenientAt := func(i int) {
+		if d.lenient < 0 {
+			d.lenient = i
+		}
+	}
 	for i := 0; i < len(text); i++ {
 		end := ""
 		switch text[i] {
@@ -73,7 +81,9 @@ func scan(text []byte) (tooDeep int, empty bool) {
 				return i, false
 			}
 		case '}', ']':
-			depth--
+			if depth--; text[last] == ',' {
+				lenientAt(last)
+			}
 		case '"':
 			for i++; i < len(text) && text[i] != '"'; i++ {
 				if text[i] == '\\' {
@@ -88,8 +98,11 @@ func scan(text []byte) (tooDeep int, empty bool) {
 			}
 		}
 		if end == "" {
-			empty = false
-		} else if n := bytes.Index(text[i+2:], []byte(end)); n >= 0 {
+			empty, last = false, min(i, len(text)-1)
+			continue
+		}
+		lenientAt(i)
+		if n := bytes.Index(text[i+2:], []byte(end)); n >= 0 {
 			i += n + 1 + len(end)
 		} else {
 			return -1, empty && end == "\n"

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/callgate/callgate/effect"
 )
 
 // An Editor changes a JSON file, and leaves all other bytes as they are. After
@@ -192,5 +194,52 @@ func (e *Editor) splice(pieces ...[]byte) {
 	doc, err := parseDocument(e.doc.name, slices.Concat(pieces...))
 	if e.err = err; err == nil {
 		e.doc = doc
+	}
+}
+
+// DropTrailingCommas removes the commas that strict JSON does not allow, and returns their number.
+func (e *Editor) DropTrailingCommas() int {
+	var commas []int
+	for v := range e.doc.root.All() {
+		var last *hujson.Value
+		if list, _ := elements(v); len(list) > 0 {
+			last = &list[len(list)-1]
+		}
+		for _, value := range members(v) {
+			last = value
+		}
+		if last != nil && last.AfterExtra != nil {
+			commas = append(commas, last.EndOffset+len(last.AfterExtra))
+		}
+	}
+	slices.Sort(commas)
+	text := slices.Clone(e.doc.text)
+	for _, at := range slices.Backward(commas) {
+		text = slices.Delete(text, at, at+1)
+	}
+	if commas != nil && e.err == nil {
+		e.splice(text)
+	}
+	return len(commas)
+}
+
+// Rewrite puts, for each string of an array, the strings that change returns for it. They are asked for from last to first.
+func (e *Editor) Rewrite(key []string, change func(item string, at effect.Position) []string) {
+	_, list := e.array(key)
+	doc := e.doc // changes further on leave the positions before them as they are
+	for i, v := range slices.Backward(list) {
+		item, isText := text(&v)
+		if !isText {
+			continue
+		}
+		switch items := change(item, doc.position(&v)); {
+		case len(items) == 0:
+			e.RemoveAt(key, i)
+		case len(items) > 1 || items[0] != item:
+			for j := range items {
+				items[j] = Quote(items[j])
+			}
+			e.splice(e.doc.text[:v.StartOffset], []byte(strings.Join(items, ", ")), e.doc.text[v.EndOffset:])
+		}
 	}
 }

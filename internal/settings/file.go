@@ -2,6 +2,7 @@
 package settings
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -21,15 +22,31 @@ type File struct {
 	Directories []string
 	ReadExempt  []string
 	Messages    map[string]string
-	Env         []string
-	Mode        effect.Mode
-	Plans       string
-	Unsure      effect.Behavior
-	Locks       Lock
-	Servers     Servers
+	// Silenced holds the reason for which lint passes over a check, or a check and a rule.
+	Silenced map[string]string
+	Env      []string
+	Mode     effect.Mode
+	Plans    string
+	Unsure   effect.Behavior
+	Locks    Lock
+	Servers  Servers
 	// DisableHooks is nil if the file does not say.
 	DisableHooks *bool
 	Warnings     []*effect.Problem
+
+	// Keys are the top-level keys, and ModeAt is where the mode is set.
+	Keys   []Key
+	ModeAt effect.Position
+	// Lenient is the first comment or trailing comma, if there is one.
+	Lenient *effect.Position
+}
+
+// A Key is a member of a settings file.
+type Key struct {
+	Name string
+	effect.Position
+	// Value is its text.
+	Value []byte
 }
 
 // A Rule is an entry of an allow, ask or deny list.
@@ -53,15 +70,31 @@ const (
 	ManagedHooksOnly
 )
 
+var lockNames = [...]string{"disableBypassPermissionsMode", "disableAutoMode", "blockReadsOutsideWorkingDirectories",
+	"blockWritesOutsideWorkingDirectories", "denyInsteadOfPrompting", "allowManagedPermissionRulesOnly", "allowManagedHooksOnly"}
+
 func lockNamed(key string) Lock {
-	for i, name := range [...]string{"disableBypassPermissionsMode", "disableAutoMode", "blockReadsOutsideWorkingDirectories",
-		"blockWritesOutsideWorkingDirectories", "denyInsteadOfPrompting", "allowManagedPermissionRulesOnly", "allowManagedHooksOnly"} {
-		if name == key {
-			return 1 << i
-		}
+	if i := slices.Index(lockNames[:], key); i >= 0 {
+		return 1 << i
 	}
 	return 0
 }
+
+// Names returns the keys of the locks.
+func (l Lock) Names() (names []string) {
+	for i, name := range lockNames {
+		if l>>i&1 != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// The keys that it would do harm to misspell.
+const (
+	topKeys        = "permissions hooks sandbox disableAllHooks callgate"
+	permissionKeys = "allow ask deny defaultMode additionalDirectories disableBypassPermissionsMode"
+)
 
 type reader struct {
 	*document
@@ -77,7 +110,11 @@ func Parse(name string, source effect.Source, data []byte) (*File, error) {
 	}
 	r := &reader{document: d, File: &File{Name: name, Source: source}}
 	for key, v := range members(&d.root) {
+		r.Keys = append(r.Keys, Key{key, d.position(v), d.text[v.StartOffset:v.EndOffset]})
 		r.topLevel(key, v)
+	}
+	if d.lenient >= 0 {
+		r.Lenient = new(d.at(d.lenient))
 	}
 	return r.File, r.err
 }
@@ -125,6 +162,8 @@ func (r *reader) topLevel(key string, v *hujson.Value) {
 		r.rules(effect.Behavior(strings.Replace(key, "disallowedTools", "deny", 1)), v)
 	case key == "allow" || key == "allowedTools" || key == "defaultMode":
 		r.warn(v, `%q has no effect outside "permissions"`, key)
+	case Nearest(key, topKeys) != "":
+		r.warn(v, "%q is not a known key, and has no effect: did you mean %q?", key, Nearest(key, topKeys))
 	}
 }
 
@@ -135,7 +174,7 @@ func (r *reader) permission(key string, v *hujson.Value) {
 		r.rules(folded, v)
 	case key == "defaultMode":
 		mode, err := effect.ParseMode(scalar(v))
-		if r.Mode = mode; err != nil {
+		if r.Mode, r.ModeAt = mode, r.position(v); err != nil {
 			r.warn(v, "%v", err)
 			r.Mode = effect.Default // not whatever a lower source says
 		}
@@ -145,6 +184,8 @@ func (r *reader) permission(key string, v *hujson.Value) {
 		r.ReadExempt = append(r.ReadExempt, r.strings(key, v)...)
 	case lockNamed(key) != 0:
 		r.lock(key, v)
+	case Nearest(key, permissionKeys) != "":
+		r.warn(v, "permissions.%s is not a known key, and has no effect: did you mean %q?", key, Nearest(key, permissionKeys))
 	case key != "workingDirectoriesAsGiven" && !strings.HasPrefix(key, "_") && !strings.HasPrefix(key, "//") && !strings.HasPrefix(key, "$"):
 		r.warn(v, "permissions.%s is not a known key, and has no effect", key)
 	}
@@ -202,12 +243,9 @@ func (r *reader) lock(key string, v *hujson.Value) {
 func (r *reader) own(key string, v *hujson.Value) {
 	switch key {
 	case "messages":
-		if r.Messages == nil {
-			r.Messages = map[string]string{}
-		}
-		for rule, message := range members(v) {
-			r.Messages[strings.TrimSpace(rule)] = scalar(message)
-		}
+		r.Messages = textsOf(v, r.Messages)
+	case "silence":
+		r.Silenced = textsOf(v, r.Silenced)
 	case "unsure":
 		if r.Unsure = effect.Behavior(scalar(v)); r.Unsure != effect.Allow && r.Unsure != effect.Ask {
 			r.warn(v, `callgate.unsure must be "ask" or "allow"`)
@@ -218,4 +256,14 @@ func (r *reader) own(key string, v *hujson.Value) {
 	default:
 		r.warn(v, "callgate.%s is not a known key, and has no effect", key)
 	}
+}
+
+func textsOf(v *hujson.Value, texts map[string]string) map[string]string {
+	if texts == nil {
+		texts = map[string]string{}
+	}
+	for key, value := range members(v) {
+		texts[strings.TrimSpace(key)] = scalar(value)
+	}
+	return texts
 }

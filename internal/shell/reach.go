@@ -1,6 +1,10 @@
 package shell
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/callgate/callgate/effect"
+)
 
 // Reach is how far an allow rule lets code be chosen by whoever writes the command.
 type Reach uint8
@@ -24,10 +28,10 @@ func ReachOf(words []string, open bool) Reach {
 	var v invocation
 	v.parse(words)
 	p := v.prog
-	if len(words) > 1 && p == nil && Known(words[1]) { // it may be a wrapper
+	if len(words) > 1 && p == nil && Known(words[1]) && !listed("eval exec bundle", words[1]) && words[0] != "where" { // it may be a wrapper
 		return ReachOf(words[1:], open)
 	}
-	if p == nil || v.stray {
+	if p == nil || v.stray || onlyReports(words) {
 		return Bounded
 	}
 	switch rest := p.payloadOf(v.operands); {
@@ -51,6 +55,15 @@ func ReachOf(words []string, open bool) Reach {
 		return Bounded
 	}
 	return p.reach()
+}
+
+// onlyReports reports whether words ask a program for a fact, whatever follows them.
+func onlyReports(words []string) bool {
+	if len(words) < 2 {
+		return false
+	}
+	return listed("--version --help", words[1]) || words[0] == "command" && listed("-v -V", words[1]) || words[0] == "php" && words[1] == "-l" ||
+		len(words) > 2 && words[1] == "config" && listed("--get --get-all --get-regexp --list -l get list", words[2])
 }
 
 func (p *program) hasRole(r role) bool { return slices.Contains(p.roles, r) }
@@ -86,4 +99,20 @@ func (p *program) reach() (reach Reach) {
 func Known(name string) bool {
 	p, _ := find(name)
 	return p != nil
+}
+
+// Runs reports whether a line runs a program or script, by its first command.
+func Runs(line, program string) bool {
+	effects := Analyze(line, &Env{Dir: "/nonexistent"})
+	return slices.ContainsFunc(effects, func(e effect.Effect) bool {
+		c := e.Command
+		return e.Kind == effect.Run && (c.Args[0] == program || c.Runner && c.Stem > 0 && c.Stem <= len(c.Args) && c.Args[c.Stem-1] == program)
+	})
+}
+
+// TakesMore reports whether words are only a program, its subcommands and options, which are mostly followed by operands.
+func TakesMore(words []string) bool {
+	var v invocation
+	v.parse(words)
+	return len(v.operands) == 0 && v.cmd.Class != harmless && (v.cmd.Class != observes || v.prog.hasRole(url))
 }
