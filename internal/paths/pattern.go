@@ -242,6 +242,11 @@ func (p Pattern) Contains(inner Pattern) bool {
 
 // Examples returns paths that the pattern may match, or that lie below one.
 func (p Pattern) Examples() []string {
+	// The second word is for where a rule exempts the first, as it may ".env.example".
+	return append(p.examples("example"), p.examples("other")[0])
+}
+
+func (p Pattern) examples(word string) []string {
 	file, deep := p.Base, p.Base
 	for _, segment := range p.Segments {
 		if segment == "**" {
@@ -256,7 +261,7 @@ func (p Pattern) Examples() []string {
 			}
 			segment = before + strings.Replace(strings.Replace(class[:1], "!", "x", 1), "^", "x", 1) + after
 		}
-		name := Unescape(strings.NewReplacer("*", "example", "?", "x").Replace(segment))
+		name := Unescape(strings.NewReplacer("*", word, "?", "x").Replace(segment))
 		file, deep = Join(file, name), Join(deep, name)
 	}
 	if strings.Contains(file[strings.LastIndexByte(file, '/'):], ".") && !IsDir(file) {

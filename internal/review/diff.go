@@ -63,7 +63,11 @@ func loosenings(tight, loose *Subject, gained, lost string) []Change {
 		}
 	}
 	for _, name := range (from.Locks &^ to.Locks).Names() {
-		c.add(name+" is "+lost, append(bash("make"), builtin.Example("Read", "~/notes.txt"), builtin.Example("Write", "~/notes.txt")))
+		var calls []callgate.Call
+		if strings.Contains(name, "Reads") {
+			calls = append(calls, builtin.Example("Read", "~/notes.txt"))
+		}
+		c.add(name+" is "+lost, calls)
 	}
 	if to.Unsure == callgate.Allow && from.Unsure != callgate.Allow {
 		c.add(`callgate.unsure "allow" is `+gained, nil)

@@ -51,7 +51,7 @@ func (l *linter) spelling(r *policy.Rule, warning string) bool {
 	case strings.HasPrefix(name, "mcp__") && spec != "" && spec != "*" && r.Line > 0:
 		f.Message, f.Example, f.Fix = "holds in callgate, but Claude Code skips an MCP rule with parentheses in a settings file", l.exampleOf(r), "write "+name+" to cover the whole tool"
 	case name == "Bash" && r.Behavior != callgate.Allow && (strings.Contains(strings.TrimSuffix(spec, ":*"), ":*") && !strings.Contains(spec, " :*") || isColonSlip(spec)):
-		better := "Bash(" + strings.Replace(strings.Replace(spec, ":*", " *", 1), ":", " *", 1) + ")"
+		better := "Bash(" + strings.Replace(strings.Replace(spec, ":*", " *", 1), ":", " ", 1) + ")"
 		f.Message, f.Fix, f.Example = "matches only a command that really has that colon", "put a space in place of the colon", l.unaffected(r, better)
 		if f.Example == nil {
 			return false
