@@ -53,8 +53,8 @@ func cases(label, tool string, mains ...string) probe {
 func (s *Subject) Explain(modes ...callgate.Mode) []Capability {
 	names := []string{"Read", "Write", "Run", "Network", "MCP", "Subagents", "Other"}
 	probes := map[string][]probe{
-		"Read": {cases("files in the project", "Read", "README.md", "example"), cases("files elsewhere", "Read", "~/notes.txt", "/opt/example")},
-		"Write": {cases("files in the project", "Write", "example.c", "example"), cases("files elsewhere", "Write", "~/notes.txt", "/opt/example"),
+		"Read": {cases("files in the project", "Read", "README.md", "example"), cases("files elsewhere", "Read", "/opt/example", "~/notes.txt")},
+		"Write": {cases("files in the project", "Write", "example.c", "example"), cases("files elsewhere", "Write", "/opt/example", "~/notes.txt"),
 			cases("protected files such as .git/config", "Write", ".git/config"), cases("its own settings", "Write", ".claude/settings.json")},
 		"Run": {cases("read-only commands", "Bash", "ls", "wc -l README.md"), cases("file commands such as mkdir and rm", "Bash", "mkdir example", "touch example"),
 			cases("other commands", "Bash", "./script", "example"), cases("removing home or the project", "Bash", "rm -r ~")},
