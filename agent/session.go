@@ -65,9 +65,7 @@ func New(ctx context.Context, opts Options) (_ *Session, err error) {
 		s.warn(w)
 	}
 	s.loadAgents()
-	if err := s.chooseTools(); err != nil {
-		return nil, err
-	}
+	s.chooseTools()
 	if err := s.startServers(ctx); err != nil {
 		s.Close()
 		return nil, err
@@ -117,7 +115,7 @@ func declaredEffects(opts Options) (map[string]func(callgate.Input) ([]effect.Ef
 	return declared, nil
 }
 
-func (s *Session) chooseTools() error {
+func (s *Session) chooseTools() {
 	s.tools, s.stopBash = tools.Builtin()
 	s.tools = append(s.tools, s.agentTool(), exitPlanTool)
 	if s.opts.Tools != nil {
@@ -125,14 +123,14 @@ func (s *Session) chooseTools() error {
 		for _, name := range s.opts.Tools {
 			t, known := builtin.Lookup(strings.TrimSpace(name))
 			if !known {
-				return fmt.Errorf("%q is not a built-in tool", name)
+				s.warn(fmt.Errorf("%q is not a built-in tool, and is left out", name))
+				continue
 			}
 			chosen = append(chosen, t.Name)
 		}
 		s.tools = slices.DeleteFunc(s.tools, func(t tools.Tool) bool { return !slices.Contains(chosen, t.Name) })
 	}
 	s.tools = append(s.tools, s.opts.CustomTools...)
-	return nil
 }
 
 func (s *Session) warn(err error) { s.warnings = append(s.warnings, err.Error()) }

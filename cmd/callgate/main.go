@@ -31,7 +31,7 @@ func run() int {
 	})
 	root.AddCommand(checkCommand(), runCommand(), trustCommand(), hookCommand(), doctorCommand(), logCommand(), replayCommand(), suggestCommand(),
 		lintCommand(), explainCommand(), testCommand(), diffCommand(), initCommand())
-	root.SetArgs(spreadLists(os.Args[1:]))
+	root.SetArgs(spreadLists(orRun(os.Args[1:])))
 
 	err := root.Execute()
 	if errors.Is(err, errSignalled) {

@@ -25,6 +25,7 @@ const maxPrompt = 32 << 20
 
 type runFlags struct {
 	*gateFlags
+	sdk                        sdkFlags
 	agent                      agent.Options
 	tools, mcpConfigs          []string
 	format                     string
@@ -59,6 +60,7 @@ The exit status is 0 if the agent finished, 1 for an error, 2 for a denial with
 	set.StringVar(&f.format, "output-format", "text", "the `format`: text, json or stream-json")
 	set.BoolVar(&f.failOnDenial, "fail-on-denial", false, "exit with status 2 if any call is denied")
 	set.BoolVar(&f.noLog, "no-log", false, "keep no log of the decisions")
+	f.sdk.add(set)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), args) }
 	return cmd
 }
@@ -93,6 +95,9 @@ func (f *runFlags) run(ctx context.Context, args []string) error {
 	if f.format != "text" && f.format != "json" && f.format != "stream-json" {
 		return fmt.Errorf("unknown output format %q: use text, json or stream-json", f.format)
 	}
+	if err := f.sdk.check(f.format, args); err != nil {
+		return err
+	}
 	ctx, stop := untilSignalled(ctx)
 	defer stop()
 	opts, err := f.agentOptions()
@@ -100,6 +105,9 @@ func (f *runFlags) run(ctx context.Context, args []string) error {
 		return err
 	}
 	proc.HideEnvironment()
+	if f.sdk.input == "stream-json" {
+		return f.serve(ctx, opts)
+	}
 	var person *terminal
 	if !f.print && isTerminal(os.Stdin) && isTerminal(os.Stderr) {
 		person = newTerminal()

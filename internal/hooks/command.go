@@ -90,7 +90,7 @@ func (c command) run(ctx context.Context, in hook.Input) (hook.Output, error) {
 	if errors.Is(err, exec.ErrWaitDelay) {
 		err = nil
 	}
-	out, parseErr := parseReply(in.Event, stdout.data)
+	out, parseErr := ParseReply(in.Event, stdout.data)
 	if stdout.full {
 		parseErr = errors.New("it printed more than 8 MiB")
 	}

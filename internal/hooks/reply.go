@@ -35,8 +35,8 @@ type reply struct {
 	PermissionDecision effect.Behavior
 }
 
-// parseReply reads a hook's output. A deny is returned even with an error.
-func parseReply(event hook.Event, stdout []byte) (hook.Output, error) {
+// ParseReply reads a hook's output. A deny is returned even with an error.
+func ParseReply(event hook.Event, stdout []byte) (hook.Output, error) {
 	stdout = bytes.TrimSpace(bytes.TrimPrefix(stdout, []byte("\uFEFF")))
 	if !bytes.HasPrefix(stdout, []byte("{")) {
 		if bytes.Contains(stdout, []byte(`"permissionDecision"`)) || bytes.Contains(stdout, []byte(`"decision"`)) {

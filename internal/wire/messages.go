@@ -132,7 +132,7 @@ func result(r agent.Result) object {
 		denials[i] = denial{c.Tool, c.ID, c.Input, d.Step, d.Reason, d.Rule, d.SuggestedRules(), d.AgentType}
 	}
 	o := object{"type": "result", "subtype": "success", "terminal_reason": "completed", "is_error": r.Err != nil, "result": r.Text, "stop_reason": orNull(string(r.StopReason)),
-		"num_turns": r.Turns, "duration_ms": r.Duration.Milliseconds(), "usage": r.Usage, "permission_denials": denials}
+		"num_turns": r.Turns, "duration_ms": r.Duration.Milliseconds(), "duration_api_ms": r.Duration.Milliseconds(), "usage": r.Usage, "permission_denials": denials}
 	switch {
 	case r.Err == nil:
 		return o
