@@ -15,10 +15,10 @@ import (
 	"github.com/callgate/callgate/internal/review"
 )
 
-func (u universe) subject(r rules) *review.Subject {
+func (u universe) subject(mode callgate.Mode, r rules) *review.Subject {
 	data := must(json.Marshal(map[string]map[string][]string{"permissions": {
 		"allow": append([]string{}, r.Allow...), "ask": append([]string{}, r.Ask...), "deny": append([]string{}, r.Deny...)}}))
-	return must(review.OpenText("policy.json", string(data), u.WS, u.Options(options{})))
+	return must(review.OpenText("policy.json", string(data), u.WS, u.Options(options{PermissionMode: mode})))
 }
 
 // everyCall returns drawn calls, and those that the rules themselves are about.
@@ -44,12 +44,12 @@ func TestNoWiderIsNoWider(t *testing.T) {
 		if p := &now.Permissions; rapid.Bool().Draw(t, "adds") {
 			old.Permissions.Allow = append(u.rules.Draw(t, "wide"), p.Allow...)
 			p.Allow = slices.Concat(old.Permissions.Allow, slices.DeleteFunc(u.rules.Draw(t, "added"), func(rule string) bool {
-				return wider(u, old.Permissions, rules{Allow: append([]string{rule}, old.Permissions.Allow...), Ask: p.Ask, Deny: p.Deny})
+				return wider(u, old.PermissionMode, old.Permissions, rules{Allow: append([]string{rule}, old.Permissions.Allow...), Ask: p.Ask, Deny: p.Deny})
 			}))
 		} else {
 			p.Ask, p.Deny = nil, slices.Concat(p.Deny[min(1, len(p.Deny)):], p.Ask, u.rules.Draw(t, "instead"))
 		}
-		if wider(u, old.Permissions, now.Permissions) {
+		if wider(u, old.PermissionMode, old.Permissions, now.Permissions) {
 			return
 		}
 		proofs++
@@ -66,15 +66,15 @@ func TestNoWiderIsNoWider(t *testing.T) {
 	}
 }
 
-func wider(u universe, old, now rules) bool {
-	return slices.ContainsFunc(review.Diff(u.subject(old), u.subject(now)), func(c review.Change) bool { return c.Wider })
+func wider(u universe, mode callgate.Mode, old, now rules) bool {
+	return slices.ContainsFunc(review.Diff(u.subject(mode, old), u.subject(mode, now)), func(c review.Change) bool { return c.Wider })
 }
 
 func TestADeadRuleApprovesNothing(t *testing.T) {
 	u, dead := newUniverse(t), 0
 	rapid.Check(t, func(t *rapid.T) {
 		opts := u.options(t)
-		for _, f := range u.subject(opts.Permissions).Lint() {
+		for _, f := range u.subject(callgate.Default, opts.Permissions).Lint() {
 			if f.Check != review.Dead {
 				continue
 			}
@@ -108,12 +108,12 @@ func BenchmarkReview(b *testing.B) {
 	}
 	b.Run("lint", func(b *testing.B) {
 		for b.Loop() {
-			u.subject(generate(0)).Lint()
+			u.subject(callgate.Default, generate(0)).Lint()
 		}
 	})
 	b.Run("diff", func(b *testing.B) { // half of the rules are replaced
 		for b.Loop() {
-			wider(u, generate(0), generate(300))
+			wider(u, callgate.Default, generate(0), generate(300))
 		}
 	})
 }

@@ -108,6 +108,8 @@ func (c *core) compile(g given, files []*settings.File, trusted bool) (_ *state,
 	s := &state{given: g, files: files, trusted: trusted}
 	s.settings = settings.Merge(slices.Insert(slices.Clone(files), managedCount(files), &g.session, &g.flags, &g.inline), trusted)
 	s.config = c.policyConfig(&s.settings)
+	auto, _ := settings.MergeAuto(files) // the classifier reports the error
+	s.config.ClassifyAllShell = auto.ClassifyAllShell
 	if s.policy, err = policy.Compile(s.config); err != nil {
 		return nil, err
 	}

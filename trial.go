@@ -116,6 +116,9 @@ func (t *trial) judge(hooked hooks.Answer) (strictest verdict) {
 	classify := false
 	for g := t.gate; g != nil && strictest.standing != denied; g = g.parent {
 		by, err := g.view(t.state)
+		if err == nil && by.mode == Auto {
+			by.policy, err = by.policy.ForAuto()
+		}
 		if err != nil {
 			return failure(err)
 		}
@@ -135,7 +138,8 @@ func (t *trial) judge(hooked hooks.Answer) (strictest verdict) {
 		if v.standing != denied && !g.listsCall(t.call, t.effects) {
 			v = outsideAgentTools(t.call.Tool)
 		}
-		if classify = classify || v.classify; v.standing > strictest.standing {
+		spawns := by.mode == Auto && t.call.Tool == "Agent" // harmless in itself, but its task may not be
+		if classify = classify || v.classify || spawns; v.standing > strictest.standing {
 			strictest = v
 		}
 	}

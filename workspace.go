@@ -44,3 +44,12 @@ func (g *Gate) RunsCommandHooks() bool {
 func (g *Gate) ForbidsServer(name string, command []string, url string, fromProject bool) string {
 	return settings.ForbidsServer(g.state.Load().files, settings.Server{Name: name, Command: command, URL: url}, fromProject)
 }
+
+// AutoRules are the "autoMode" settings: lists of sentences for a [Classifier]. A nil list is one that no file sets.
+type AutoRules struct{ Environment, Allow, SoftDeny, HardDeny []string }
+
+// AutoRules returns the "autoMode" of the user's, the managed and the given settings.
+func (g *Gate) AutoRules() (AutoRules, error) {
+	a, err := settings.MergeAuto(g.state.Load().files)
+	return AutoRules{a.Environment, a.Allow, a.SoftDeny, a.HardDeny}, err
+}

@@ -89,6 +89,7 @@ func (t *thread) useTool(ctx context.Context, r *run, tool *tools.Tool, block mo
 	}
 	decide := func(ctx context.Context, call callgate.Call) callgate.Decision {
 		d := t.gate.Decide(ctx, call)
+		t.judge.Decided(call, d)
 		if r.emit(ToolCall{call, d, t.parent}); d.Interrupt {
 			r.cancel(fmt.Errorf("%w: %s", ErrInterrupted, d.Reason))
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/callgate/callgate"
 	"github.com/callgate/callgate/agent/tools"
+	"github.com/callgate/callgate/auto"
 	"github.com/callgate/callgate/effect"
 	"github.com/callgate/callgate/internal/builtin"
 	"github.com/callgate/callgate/internal/proc"
@@ -34,6 +35,8 @@ type Session struct {
 	servers  []*server
 	warnings []string
 	stopBash func()
+	// judge is told of the conversation in every mode, as the mode may change.
+	judge *auto.Classifier
 
 	mu sync.Mutex
 	// cancel is set while a prompt is being answered, and done is closed when that ends.
@@ -53,6 +56,12 @@ func New(ctx context.Context, opts Options) (_ *Session, err error) {
 		return nil, err
 	}
 	s := &Session{opts: opts}
+	if s.judge, _ = opts.Classifier.(*auto.Classifier); s.judge == nil {
+		s.judge = new(auto.Classifier)
+	}
+	if opts.Classifier == nil {
+		opts.Classifier = s.judge
+	}
 	if s.gate, err = callgate.New(opts.Options); err != nil {
 		return nil, err
 	}
@@ -60,6 +69,12 @@ func New(ctx context.Context, opts Options) (_ *Session, err error) {
 		if s.opts.Provider, err = providerFrom(opts.Env); err != nil {
 			return nil, err
 		}
+	}
+	if s.judge.Provider == nil {
+		s.judge.Provider = s.opts.Provider
+	}
+	if s.judge.Rules == nil {
+		s.judge.Rules = s.gate.AutoRules
 	}
 	for _, w := range s.gate.Warnings() {
 		s.warn(w)
@@ -199,6 +214,7 @@ func (s *Session) SendContent(ctx context.Context, prompt model.Content) iter.Se
 			defer s.begin(nil) //nolint:errcheck // ending cannot fail
 			start := time.Now()
 			r.emit(s.init())
+			s.judge.UserSaid(prompt.String())
 			last, turns, err := s.main.answer(ctx, r, prompt)
 			r.result.Text, r.result.StopReason, r.result.Turns, r.result.Err, r.result.Duration = last.Content.String(), last.StopReason, turns, err, time.Since(start)
 		}()

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/callgate/callgate/effect"
 	"github.com/callgate/callgate/internal/builtin"
@@ -33,10 +34,13 @@ type Config struct {
 	BlockReads, BlockWrites bool
 	// ReadExempt are paths that BlockReads lets through.
 	ReadExempt []string
+	// ClassifyAllShell has auto mode set aside every allow rule for the shell.
+	ClassifyAllShell bool
 }
 
 // A Policy is a compiled set of rules. It never changes, and is safe for concurrent use.
 type Policy struct {
+	auto   atomic.Pointer[Policy]
 	config Config
 	// dir and home are resolved. dirs holds each working directory as given and as resolved.
 	dir, home string

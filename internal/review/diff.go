@@ -23,7 +23,8 @@ type Change struct {
 	Was     callgate.Behavior `json:"was,omitempty"`
 }
 
-// Diff compares two policies, each of one file. It holds for every mode that they may be run in.
+// Diff compares two policies, each of one file. It holds for every mode that they may be run in,
+// and for auto mode, which sets wide rules aside, if they start in it.
 func Diff(before, after *Subject) []Change {
 	wider, narrower := loosenings(before, after, "added", "removed"), loosenings(after, before, "removed", "added")
 	for i := range wider {
@@ -111,7 +112,9 @@ func (c *comparison) rules() {
 			r.Text = strings.Replace(r.Text, "(!", "(", 1)
 			c.add(what+c.gained+" or moved", loose.Examples(r))
 		case r.Behavior != callgate.Allow || inTight[key(r)] || loose.Examples(r) == nil:
-		case cmp.Or(tight.Containing(callgate.Allow, r, anyRule), c.voided(r)) == nil:
+		case cmp.Or(tight.Containing(callgate.Allow, r, func(wide *policy.Rule) bool {
+			return c.tight.Mode != callgate.Auto || !tight.SetAside(*wide) || loose.SetAside(r)
+		}), c.voided(r)) == nil:
 			c.add(what+c.gained, loose.Examples(r))
 		}
 	}
@@ -168,7 +171,7 @@ func (c *comparison) mode() {
 	from, to := c.tight.Mode, c.loose.Mode
 	// plan and dontAsk each approve something that the other does not.
 	order := []callgate.Mode{callgate.Default, callgate.AcceptEdits, callgate.Auto, callgate.BypassPermissions}
-	if a, b := slices.Index(order, from), slices.Index(order, to); from == to || b < a {
+	if a, b := slices.Index(order, from), slices.Index(order, to); from == to || b < a && (from != callgate.Auto || !slices.ContainsFunc(c.loose.rules, c.loose.policy().SetAside)) {
 		return
 	}
 	change := Change{What: "the mode changes from " + string(from) + " to " + string(to)}
