@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/callgate/callgate/effect"
 	"github.com/callgate/callgate/hook"
@@ -59,11 +60,35 @@ func (c *core) effectsOf(call Call) ([]effect.Effect, error) {
 	}
 	declare := c.opts.ToolEffects[call.Tool]
 	if declare == nil {
-		return builtin.Effects(call, env)
+		effects, err := builtin.Effects(call, env)
+		if err != nil || !strings.HasPrefix(call.Tool, "mcp__") {
+			return effects, err
+		}
+		more, err := c.argumentEffects(call, env)
+		return append(effects, more...), err
 	}
 	declared, err := declare(call.Input.Clone())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", call.Tool, err)
+	}
+	return builtin.Resolve(declared, env)
+}
+
+// argumentEffects returns what the settings declare of an MCP tool's arguments.
+// That only adds to the tool's own effect, so it needs no trust.
+func (c *core) argumentEffects(call Call, env *shell.Env) ([]effect.Effect, error) {
+	var declared []effect.Effect
+	for _, f := range c.state.Load().files {
+		for _, argument := range f.Arguments {
+			effects, ok := argument.Effects(call)
+			if !ok {
+				return nil, fmt.Errorf("the field %q of %s must be text, as %s declares", argument.Field, call.Tool, f.Name)
+			}
+			declared = append(declared, effects...)
+		}
+	}
+	if declared == nil {
+		return nil, nil
 	}
 	return builtin.Resolve(declared, env)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"maps"
 	"os"
 	"strings"
@@ -74,11 +75,9 @@ func (f *runFlags) agentOptions() (opts agent.Options, err error) {
 		opts.Tools = append([]string{}, policy.SplitRules(list)...)
 	}
 	if !f.noLog {
-		dir, _ := audit.DefaultDir() // Writable says what is wrong
-		if err := audit.Writable(dir); err != nil {
-			return opts, fmt.Errorf("the log cannot be written: %w (set XDG_STATE_HOME, or pass --no-log)", err)
+		if opts.Log, err = openLog("callgate"); err != nil {
+			return opts, err
 		}
-		opts.Log = audit.NewHandler(dir, "callgate")
 	}
 	opts.MCPServers = map[string]agent.MCPServer{}
 	for _, config := range f.mcpConfigs {
@@ -89,6 +88,14 @@ func (f *runFlags) agentOptions() (opts agent.Options, err error) {
 		maps.Copy(opts.MCPServers, servers)
 	}
 	return opts, nil
+}
+
+func openLog(host string) (slog.Handler, error) {
+	dir, _ := audit.DefaultDir() // Writable says what is wrong
+	if err := audit.Writable(dir); err != nil {
+		return nil, fmt.Errorf("the log cannot be written: %w (set XDG_STATE_HOME, or pass --no-log)", err)
+	}
+	return audit.NewHandler(dir, host), nil
 }
 
 func (f *runFlags) run(ctx context.Context, args []string) error {

@@ -70,6 +70,11 @@ func loosenings(tight, loose *Subject, gained, lost string) []Change {
 		}
 		c.add(name+" is "+lost, calls)
 	}
+	for _, a := range from.Arguments {
+		if !slices.Contains(to.Arguments, a) {
+			c.add("the declaration of the argument "+a.Field+" of "+a.Tool+" is "+lost, nil)
+		}
+	}
 	if to.Unsure == callgate.Allow && from.Unsure != callgate.Allow {
 		c.add(`callgate.unsure "allow" is `+gained, nil)
 	}

@@ -21,6 +21,7 @@ type File struct {
 	Hooks       []Hook
 	Directories []string
 	ReadExempt  []string
+	Arguments   []Argument
 	Messages    map[string]string
 	// Silenced holds the reason for which lint passes over a check, or a check and a rule.
 	Silenced map[string]string
@@ -244,6 +245,8 @@ func (r *reader) own(key string, v *hujson.Value) {
 	switch key {
 	case "messages":
 		r.Messages = textsOf(v, r.Messages)
+	case "arguments":
+		r.arguments(v)
 	case "silence":
 		r.Silenced = textsOf(v, r.Silenced)
 	case "unsure":

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/callgate/callgate"
+	"github.com/callgate/callgate/internal/fixture"
+)
+
+func TestProxyOverHTTPWithAPagedAndChangingList(t *testing.T) {
+	server := mcp.NewServer(&mcp.Implementation{Name: "db"}, &mcp.ServerOptions{PageSize: 1})
+	add := func(name string) {
+		mcp.AddTool(server, &mcp.Tool{Name: name}, func(context.Context, *mcp.CallToolRequest, map[string]any) (*mcp.CallToolResult, any, error) {
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "ran"}}}, nil, nil
+		})
+	}
+	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	defer web.Close()
+	add("count")
+	add("drop_table")
+	add("shell")
+
+	f := fixture.New(t)
+	cmd := exec.Command(f.Build()+"/callgate", "mcp", "--name", "db", "--url", web.URL, "--allowedTools=mcp__db", "--disallowedTools=mcp__db__drop_*,Bash(git push *)",
+		"--settings", `{"callgate": {"arguments": {"mcp__db__shell": {"line": "command"}}}}`)
+	cmd.Dir, cmd.Env = f.WS, f.Options(callgate.Options{}).Env
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: cmd}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.Close() //nolint:errcheck // the test is over
+	list := func() string {
+		var names []string
+		for tool, err := range session.Tools(t.Context(), nil) {
+			if err != nil {
+				t.Fatal(err)
+			}
+			names = append(names, tool.Name)
+		}
+		return strings.Join(names, " ")
+	}
+	fixture.Equal(t, list(), "count shell")
+	add("drop_all")
+	add("sum")
+	fixture.Equal(t, list(), "count shell sum")
+
+	for _, c := range []struct {
+		tool  string
+		input callgate.Input
+		want  string
+	}{
+		{"count", nil, "ran"},
+		{"drop_all", nil, "is not available"},
+		{"shell", callgate.Input{"line": "git status"}, "ran"},
+		{"shell", callgate.Input{"Line": "git -C src push"}, "Bash(git push *)"},
+		{"shell", callgate.Input{"line": []string{"git", "push"}}, "must be"},
+	} {
+		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: c.tool, Arguments: c.input})
+		if err != nil {
+			t.Fatal(err)
+		}
+		fixture.Contains(t, result.Content[0].(*mcp.TextContent).Text, c.want)
+	}
+}
