@@ -81,6 +81,10 @@ func New(ctx context.Context, opts Options) (_ *Session, err error) {
 	}
 	s.loadAgents()
 	s.chooseTools()
+	hasBash := slices.ContainsFunc(s.tools, func(t tools.Tool) bool { return t.Name == "Bash" }) && len(s.gate.Tools([]string{"Bash"})) > 0
+	if file := s.gate.WantsSandbox(); file != "" && hasBash {
+		return nil, fmt.Errorf(`%s sets sandbox.enabled, and callgate has no sandbox: deny Bash, or pass --settings '{"sandbox": {"enabled": false}}'`, file)
+	}
 	if err := s.startServers(ctx); err != nil {
 		s.Close()
 		return nil, err

@@ -59,7 +59,7 @@ func serveProxy(cmd *cobra.Command, p *proxy.Proxy, config mcpserver.Config, ws 
 	if p.Server, err = link.Transport.Connect(ctx); err != nil {
 		return err
 	}
-	defer p.Server.Close() //nolint:errcheck // how a server exits is of no use by now
+	defer p.Server.Close()
 	if p.Client, err = new(mcp.StdioTransport).Connect(ctx); err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func TestProxyOverHTTPWithAPagedAndChangingList(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer session.Close() //nolint:errcheck // the test is over
+	defer session.Close()
 	list := func() string {
 		var names []string
 		for tool, err := range session.Tools(t.Context(), nil) {

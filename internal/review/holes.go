@@ -92,10 +92,9 @@ func (s *Subject) servers() []string {
 func valueOf(f *settings.File, name string) (text string) {
 	for _, key := range f.Keys {
 		if key.Name == name {
-			var wrapped map[string]any
-			data, _ := settings.ReadJSON(`{"v":`+string(key.Value)+"\n}", "") // it has parsed once
-			_ = json.Unmarshal(data, &wrapped)
-			data, _ = json.Marshal(wrapped["v"])
+			var value any
+			key.Decode(&value) // it has parsed once
+			data, _ := json.Marshal(value)
 			text += string(data)
 		}
 	}

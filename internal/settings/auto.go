@@ -1,8 +1,6 @@
 package settings
 
 import (
-	"encoding/json"
-
 	"github.com/callgate/callgate/effect"
 )
 
@@ -21,13 +19,12 @@ func MergeAuto(files []*File) (all Auto, _ error) {
 			if key.Name != "autoMode" || f.Source == effect.ProjectSettings || f.Source == effect.LocalSettings {
 				continue
 			}
-			var one struct{ V Auto }
-			data, err := ReadJSON(`{"v":`+string(key.Value)+"\n}", f.Name)
-			if err != nil || json.Unmarshal(data, &one) != nil {
+			var one Auto
+			if !key.Decode(&one) {
 				return Auto{ClassifyAllShell: true}, key.Problemf("autoMode takes lists of strings, and classifyAllShell is true or false")
 			}
-			all = Auto{append(all.Environment, one.V.Environment...), append(all.Allow, one.V.Allow...),
-				append(all.SoftDeny, one.V.SoftDeny...), append(all.HardDeny, one.V.HardDeny...), all.ClassifyAllShell || one.V.ClassifyAllShell}
+			all = Auto{append(all.Environment, one.Environment...), append(all.Allow, one.Allow...),
+				append(all.SoftDeny, one.SoftDeny...), append(all.HardDeny, one.HardDeny...), all.ClassifyAllShell || one.ClassifyAllShell}
 		}
 	}
 	return all, nil
