@@ -98,7 +98,7 @@ func testCommand() *cobra.Command {
 		Use:   "test [flags] [FILE...]",
 		Short: "Check that calls get the verdicts that you expect",
 		Long: `Check that calls get the verdicts that you expect, and list the rules that no test touches.
-With no FILE, it reads .claude/*.test. Nothing is run. A file looks like this:
+With no FILE, it reads .claude/*.tests. Nothing is run. A file looks like this:
 
   settings settings.json    (optional: the one file to decide by)
   allow git status
@@ -109,10 +109,10 @@ With no FILE, it reads .claude/*.test. Nothing is run. A file looks like this:
 	flags := addGateFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, files []string) error {
 		if len(files) == 0 {
-			files, _ = filepath.Glob(".claude/*.test") // the pattern is valid
+			files, _ = filepath.Glob(".claude/*.tests") // the pattern is valid
 		}
 		if len(files) == 0 {
-			return errors.New("there is no .claude/*.test: name a file, or start with callgate init")
+			return errors.New("there is no .claude/*.tests: name a file, or start with callgate init")
 		}
 		var policies []string
 		cases := map[string][]review.Case{}

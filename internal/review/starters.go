@@ -21,7 +21,7 @@ func Init(kind, dir string) (names []string, _ error) {
 		base = "settings"
 	}
 	var contents [][]byte
-	for _, ext := range []string{".json", ".test"} {
+	for _, ext := range []string{".json", ".tests"} {
 		data, err := starters.ReadFile("starters/" + kind + ext)
 		if err != nil {
 			return nil, fmt.Errorf("unknown kind %q: use project, ci or container", kind)
