@@ -149,6 +149,9 @@ func (t *trial) accept(ctx context.Context, v verdict, r Result, step Step, who 
 	if now.standing == denied || now.standing == personOnly && step == StepCallback {
 		return now
 	}
+	if t.confinement() == escaping && asked.confinement() != escaping {
+		return now
+	}
 	if now.standing >= mustAsk && (t.rewritten || t.state != asked.state) {
 		if question, ok := t.newQuestion(&asked); ok {
 			return question

@@ -52,6 +52,9 @@ type Decision struct {
 	// Exclude lists, as absolute globs, what a Grep or Glob call must leave out. See also [Gate.Hides].
 	Exclude []string `json:"exclude,omitempty"`
 
+	// Unconfined is set for a Bash command that the settings, or an answer, let out of an enabled sandbox.
+	Unconfined bool `json:"unconfined,omitempty"`
+
 	// Suggestions are the narrowest rules that would approve the call next time.
 	Suggestions []PermissionUpdate `json:"suggestions,omitempty"`
 	// NeedsTrust is set if trust in the working directory would change the decision.

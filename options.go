@@ -97,6 +97,10 @@ type Options struct {
 	// DisposableEnvironment states that the machine is the boundary, and so permits BypassPermissions with AllowedTools.
 	DisposableEnvironment bool
 
+	// SandboxesBash states that Bash commands are run through package sandbox, so that
+	// settings such as autoAllowBashIfSandboxed apply. Package agent sets it.
+	SandboxesBash bool
+
 	// Hooks run after those of the settings files.
 	Hooks []hook.Hook
 	// NoCommandHooks ignores the hooks in settings files.

@@ -66,6 +66,9 @@ func (t *trial) judgeBy(s *subject, by view, hooked hooks.Answer) verdict {
 	if by.mode == BypassPermissions {
 		return bypassed(by)
 	}
+	if t.sandboxApproves(by.mode) {
+		return sandboxed(t.state.settings.Sandbox.Get(autoAllow))
+	}
 	cover := s.Cover(by.mode == AcceptEdits || by.mode == Auto)
 
 	// Step 5: allow rules. Where every call is meant to be seen, a helper that opens files needs one too.
@@ -100,6 +103,9 @@ func (t *trial) mustAsk(s *subject, by view, deny match, hooked hooks.Answer) ve
 	}
 	if m := s.Floor(by.mode == BypassPermissions); m.Reason != "" {
 		return onFloor(m, mustAsk)
+	}
+	if t.confinement() == escaping {
+		return onFloor(match{Part: t.call.Input.String("command"), Reason: "it asks to run outside the sandbox"}, mustAsk)
 	}
 	if hooked.Decision == Ask {
 		return byHook(hooked)

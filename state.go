@@ -20,6 +20,8 @@ type state struct {
 	settings settings.Merged
 	config   policy.Config
 	policy   *policy.Policy
+	// excluded holds sandbox.excludedCommands as allow rules, or is nil.
+	excluded *policy.Policy
 	hooks    []*hooks.Hook
 	warnings []*effect.Problem
 	// ifTrusted is nil unless something is held back for lack of trust.
@@ -111,6 +113,9 @@ func (c *core) compile(g given, files []*settings.File, trusted bool) (_ *state,
 	auto, _ := settings.MergeAuto(files) // the classifier reports the error
 	s.config.ClassifyAllShell = auto.ClassifyAllShell
 	if s.policy, err = policy.Compile(s.config); err != nil {
+		return nil, err
+	}
+	if s.excluded, err = c.compileExcluded(&s.settings.Sandbox); err != nil {
 		return nil, err
 	}
 	for _, f := range files {

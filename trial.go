@@ -182,6 +182,7 @@ func (t *trial) finish(ctx context.Context, v verdict) Decision {
 	d := v.Decision
 	d.Input, d.Rewritten, d.Mode = t.call.Input, t.rewritten, t.gate.modeIn(t.state)
 	d.Path, d.AgentID, d.AgentType = t.path, t.gate.agent.ID, t.gate.agent.Type
+	d.Unconfined = t.confinement() > confined
 	if t.hooks != nil {
 		d.Hooks, d.Context, d.Notices = t.hooks.Ran, t.hooks.Context, t.hooks.Notices
 	}

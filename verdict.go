@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/callgate/callgate/internal/hooks"
+	"github.com/callgate/callgate/internal/settings"
 	"github.com/callgate/callgate/policy"
 )
 
@@ -146,6 +147,10 @@ func covered(c policy.Coverage) verdict {
 		return newVerdict(approved, StepMode, match{}, "the mode accepts edits in the working directories")
 	}
 	return newVerdict(approved, StepAllowRule, match{Rule: c.Rule}, "an allow rule covers it")
+}
+
+func sandboxed(by settings.Entry) verdict {
+	return newVerdict(approved, StepMode, match{}, "it runs in the sandbox, and "+by.Position.String()+" sets "+by.Key)
 }
 
 func planFile() verdict {

@@ -53,6 +53,3 @@ func (g *Gate) AutoRules() (AutoRules, error) {
 	a, err := settings.MergeAuto(g.state.Load().files)
 	return AutoRules{a.Environment, a.Allow, a.SoftDeny, a.HardDeny}, err
 }
-
-// WantsSandbox returns the settings file that sets sandbox.enabled, or "". The gate itself confines nothing.
-func (g *Gate) WantsSandbox() string { return settings.WantsSandbox(g.state.Load().files) }

@@ -101,7 +101,7 @@ func (s *Session) addServer(server *server) {
 func (s *Session) projectServers() map[string]MCPServer {
 	ws := s.gate.Workspace()
 	file := path.Join(ws.Dir, ".mcp.json")
-	if s.opts.StrictMCPConfig || !slices.Contains(ws.Sources, callgate.ProjectSettings) || !paths.Exists(file) {
+	if s.opts.StrictMCPConfig || !slices.Contains(ws.Sources, callgate.ProjectSettings) || !paths.Exists(file) || paths.IsDir(file) { // a sandbox covers it with a folder
 		return map[string]MCPServer{}
 	}
 	if !s.gate.Trusted() {

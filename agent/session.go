@@ -55,6 +55,7 @@ func New(ctx context.Context, opts Options) (_ *Session, err error) {
 	if opts.ToolEffects, err = declaredEffects(opts); err != nil {
 		return nil, err
 	}
+	opts.SandboxesBash = true
 	s := &Session{opts: opts}
 	if s.judge, _ = opts.Classifier.(*auto.Classifier); s.judge == nil {
 		s.judge = new(auto.Classifier)
@@ -81,9 +82,8 @@ func New(ctx context.Context, opts Options) (_ *Session, err error) {
 	}
 	s.loadAgents()
 	s.chooseTools()
-	hasBash := slices.ContainsFunc(s.tools, func(t tools.Tool) bool { return t.Name == "Bash" }) && len(s.gate.Tools([]string{"Bash"})) > 0
-	if file := s.gate.WantsSandbox(); file != "" && hasBash {
-		return nil, fmt.Errorf(`%s sets sandbox.enabled, and callgate has no sandbox: deny Bash, or pass --settings '{"sandbox": {"enabled": false}}'`, file)
+	if err := s.checkSandbox(); err != nil {
+		return nil, err
 	}
 	if err := s.startServers(ctx); err != nil {
 		s.Close()

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/callgate/callgate/effect"
+	"github.com/callgate/callgate/internal/hosts"
 	"github.com/callgate/callgate/internal/paths"
 	"github.com/callgate/callgate/internal/shell"
 )
@@ -173,7 +174,7 @@ func (k container) paths(inner, outer []*pathRule) *Rule {
 	return all(len(inner), func(i int, accept func(*Rule) bool) *Rule {
 		pattern := inner[i].Pattern
 		if k.set.strict {
-			pattern = fold(pattern)
+			pattern = pattern.Folded()
 		}
 		for _, r := range outer {
 			if r.Contains(pattern) && r.except == nil && (r.only == "" || r.only == inner[i].only) && accept(r.rule) {
@@ -190,7 +191,7 @@ func (k container) host(inner hostRule) *Rule {
 	}
 	found := k.set.hosts.find(reverse(inner.host), func(h *hostRule) bool {
 		deep := strings.HasPrefix(inner.host, "*")
-		return (h.host == inner.host || h.host == "*" || matchHost(h.host, inner.host) && (!deep || strings.HasPrefix(h.host, "*.") && !strings.Contains(h.host[1:], "*"))) &&
+		return (h.host == inner.host || h.host == "*" || hosts.Match(h.host, inner.host) && (!deep || strings.HasPrefix(h.host, "*.") && !strings.Contains(h.host[1:], "*"))) &&
 			(h.path == "" || h.path == inner.path) && k.ok(h.rule)
 	})
 	if found == nil {

@@ -129,7 +129,7 @@ func (s *Subject) protectedWrite(i int, guardedOnly bool) (reason, file string) 
 		switch file = name; {
 		case p.isGuarded(folded, whole):
 			reason = "it changes a file that holds the permission settings, trust or the log"
-		case !guardedOnly && isProtected(folded):
+		case !guardedOnly && paths.IsProtected(folded):
 			reason = "it changes a protected path, which can make other programs run code"
 		}
 		return reason == ""
@@ -157,35 +157,6 @@ func (p *Policy) isGuarded(name string, whole bool) bool {
 	return slices.ContainsFunc(p.guarded(), func(guarded string) bool {
 		return paths.Within(guarded, name) || whole && paths.Within(name, guarded)
 	})
-}
-
-func isProtected(name string) bool {
-	if strings.Contains(name+"/", "/.config/git/") {
-		return true
-	}
-	for rest := name; rest != ""; {
-		var segment string
-		segment, rest, _ = strings.Cut(rest, "/")
-		switch segment {
-		case ".claude":
-			memory := strings.HasSuffix(rest, ".md") && (strings.HasPrefix(rest, "agent-memory") || strings.HasPrefix(rest, "projects/") && strings.Contains(rest, "/memory/"))
-			if !strings.HasPrefix(rest, "worktrees/") && !memory {
-				return true
-			}
-		case ".git", ".vscode", ".idea", ".husky", ".cargo", ".devcontainer", ".yarn", ".mvn":
-			return true
-		}
-	}
-	switch path.Base(name) {
-	case ".gitconfig", ".gitmodules", ".bashrc", ".bash_profile", ".bash_login", ".bash_aliases", ".bash_logout",
-		".zshrc", ".zprofile", ".zshenv", ".zlogin", ".zlogout", ".profile", ".envrc",
-		".npmrc", ".yarnrc", ".yarnrc.yml", ".pnp.cjs", ".pnp.loader.mjs", ".pnpmfile.cjs", "bunfig.toml", ".bunfig.toml",
-		".bazelrc", ".bazelversion", ".bazeliskrc", "gradle-wrapper.properties", "maven-wrapper.properties",
-		".pre-commit-config.yaml", "lefthook.yml", "lefthook.yaml", ".lefthook.yml", ".lefthook.yaml",
-		".devcontainer.json", ".ripgreprc", "pyrightconfig.json", ".mcp.json", ".claude.json":
-		return true
-	}
-	return false
 }
 
 // readable reports whether the block on reads lets effect i through.

@@ -79,7 +79,7 @@ func (c *compiler) addPath(set *ruleSet, f form, r *Rule) error {
 			}
 			for _, pattern := range patterns {
 				if exempts {
-					rules.exempt(fold(pattern), r)
+					rules.exempt(pattern.Folded(), r)
 				} else {
 					rules.put(&pathRule{Pattern: pattern, glob: pattern, rule: r, only: only, relative: relative}, anchor, set.strict)
 				}
@@ -159,18 +159,10 @@ func (c *compiler) patterns(anchor, glob string, relative, strict bool) ([]paths
 	return patterns, ok
 }
 
-func fold(p paths.Pattern) paths.Pattern {
-	folded := paths.Pattern{Base: strings.ToLower(p.Base), Segments: slices.Clone(p.Segments)}
-	for i, segment := range p.Segments {
-		folded.Segments[i] = strings.ToLower(segment)
-	}
-	return folded
-}
-
 func (x *pathRules) put(r *pathRule, anchor string, strict bool) {
 	deeper := r.Base != anchor
 	if strict {
-		r.Pattern = fold(r.Pattern)
+		r.Pattern = r.Folded()
 	}
 	if x.all == nil {
 		x.bases, x.extensions = map[string][]*pathRule{}, map[string][]*pathRule{}

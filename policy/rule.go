@@ -27,6 +27,12 @@ type Rule struct {
 // String returns the rule and its place.
 func (r *Rule) String() string { return r.Text + " (" + r.Position.String() + ")" }
 
+// IsAboutCommands reports whether the rule is a pattern for Bash.
+func (r *Rule) IsAboutCommands() bool {
+	f, err := parseRule(plainSpaces(r.Text))
+	return err == nil && f.name == "Bash" && f.spec != "" && f.spec != "*" && f.spec != ":*"
+}
+
 // SplitRules splits the value of a flag such as --allowedTools at the commas
 // and spaces that are outside parentheses.
 func SplitRules(list string) (rules []string) {

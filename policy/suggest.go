@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/callgate/callgate/effect"
+	"github.com/callgate/callgate/internal/hosts"
 	"github.com/callgate/callgate/internal/paths"
 	"github.com/callgate/callgate/internal/redact"
 	"github.com/callgate/callgate/internal/shell"
@@ -68,8 +69,8 @@ func (s *Subject) Suggest(c Coverage) (rules []string) {
 		case e.Kind == effect.Use:
 			ok = add(s.toolSuggestion())
 		case e.Kind == effect.Fetch:
-			authority, _ := splitURL(e.Target)
-			host := hostOf(authority)
+			authority, _ := hosts.SplitURL(e.Target)
+			host := hosts.Of(authority)
 			ok = !e.Redirect && host != "" && !strings.ContainsAny(host, "*:") && add("WebFetch(domain:"+host+")")
 		case e.Kind < effect.Use:
 			ok = ruled[e.Command] && e.Command.Runner || s.call.Tool == "PowerShell" && isShort(e.Text) && !strings.Contains(e.Text, "*") && add("PowerShell("+e.Text+")")

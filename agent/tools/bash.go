@@ -29,7 +29,9 @@ const (
 // A shell runs commands, and remembers those that leave something running.
 type shell struct {
 	mu        sync.Mutex
-	lingering []*exec.Cmd
+	lingering []job
+	// temp is made for the first confined command.
+	temp string
 }
 
 func (s *shell) tool() Tool {
@@ -37,8 +39,9 @@ func (s *shell) tool() Tool {
 		Name: "Bash",
 		Description: "Runs a command in bash, and returns its output. Each call starts afresh in the working directory: cd and variables do not carry over. " +
 			"Write paths and programs out, so that the command can be checked against the user's rules. End a command with & to leave it running.",
-		Schema: Schema("command string", "timeout? number Milliseconds; 120000 by default, and at most 600000", "description? string What it does, in a few words"),
-		Run:    s.run,
+		Schema: Schema("command string", "timeout? number Milliseconds; 120000 by default, and at most 600000", "description? string What it does, in a few words",
+			"dangerouslyDisableSandbox? boolean Asks the user to run it outside a sandbox that they have enabled"),
+		Run: s.run,
 	}
 }
 
@@ -58,8 +61,12 @@ func (s *shell) run(ctx context.Context, use Use) (model.Content, error) {
 	}
 	cmd.Dir, cmd.Env = ws.Dir, append(shellEnv(ws.Env), "PWD="+ws.Dir, "HOME="+ws.Home)
 	proc.Isolate(cmd)
+	j, err := s.confine(use, cmd)
+	if err != nil {
+		return nil, fmt.Errorf("the command was not run: %w", err)
+	}
 	out, err := collect(cmd)
-	s.remember(cmd)
+	out += s.finish(j, out)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && ctx.Err() == nil {
 		return nil, fmt.Errorf("Exit code %d\n%s", exit.ExitCode(), out) //nolint:staticcheck // the wording that models know
 	}
@@ -100,22 +107,6 @@ func collect(cmd *exec.Cmd) (string, error) {
 	case <-time.After(100 * time.Millisecond):
 	}
 	return out.String(), err
-}
-
-func (s *shell) remember(cmd *exec.Cmd) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	// A group that has ended is forgotten, as its number may be used again.
-	s.lingering = slices.DeleteFunc(append(s.lingering, cmd), func(cmd *exec.Cmd) bool { return cmd.Process == nil || !proc.GroupLives(cmd) })
-}
-
-func (s *shell) stop() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, cmd := range s.lingering {
-		_ = proc.KillGroup(cmd) // it may have ended by itself
-	}
-	s.lingering = nil
 }
 
 // An excerpt keeps the beginning and the end of what is written to it.

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -20,6 +19,7 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"github.com/callgate/callgate"
+	"github.com/callgate/callgate/internal/hosts"
 	"github.com/callgate/callgate/model"
 )
 
@@ -69,7 +69,7 @@ func get(ctx context.Context, address string, private bool) (page, next string, 
 	req.Header.Set("User-Agent", "callgate")
 	// The check is on the address that is dialled, whatever the name resolved to. A proxy would hide that.
 	dialer := net.Dialer{Control: func(_, dialled string, _ syscall.RawConn) error {
-		if to, err := netip.ParseAddrPort(dialled); !private && (err != nil || !isPublic(to.Addr())) {
+		if to, err := netip.ParseAddrPort(dialled); !private && (err != nil || !hosts.IsPublic(to.Addr())) {
 			return fmt.Errorf("it is a private address, which needs the allow rule WebFetch(domain:%s)", u.Hostname())
 		}
 		return nil
@@ -107,12 +107,4 @@ func readPage(resp *http.Response) (string, error) {
 		return htmltomarkdown.ConvertString(string(data), converter.WithDomain(resp.Request.URL.String()))
 	}
 	return string(data), nil
-}
-
-// isPublic also rules out shared, reserved and translated ranges.
-func isPublic(addr netip.Addr) bool {
-	addr = addr.Unmap().WithZone("")
-	return addr.IsGlobalUnicast() && !addr.IsPrivate() && !slices.ContainsFunc([]string{
-		"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4", "::/96", "64:ff9b::/96", "64:ff9b:1::/48", "2001::/32", "2002::/16", "fec0::/10",
-	}, func(block string) bool { return netip.MustParsePrefix(block).Contains(addr) })
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/callgate/callgate/internal/host"
 	"github.com/callgate/callgate/internal/proc"
 	"github.com/callgate/callgate/internal/settings"
+	"github.com/callgate/callgate/sandbox"
 )
 
 // A checkup prints findings under their labels, and notes whether any is a fault.
@@ -53,6 +54,9 @@ func doctorCommand() *cobra.Command {
 			c.fault("%s", shortPath(err.Error()))
 		} else {
 			c.settings(gate)
+		}
+		if c.label = "sandbox"; gate != nil {
+			c.sandbox(gate)
 		}
 		c.label = "hook"
 		c.hooks(cmd.Context(), gate)
@@ -94,6 +98,29 @@ func (c *checkup) settings(gate *callgate.Gate) {
 		c.say("this folder is trusted")
 	} else {
 		c.say("this folder is not trusted, so any allow rules and hooks in it are held back: see `callgate trust`")
+	}
+}
+
+func (c *checkup) sandbox(gate *callgate.Gate) {
+	box := gate.SandboxSettings()
+	enabled, whole := box.Get("enabled"), sandbox.Check(gate, sandbox.Options{})
+	switch partial := sandbox.Check(gate, sandbox.Options{DeniesOnly: true}); {
+	case enabled.Value == "true" && whole != nil:
+		c.fault("run and exec stop every command: %v", whole)
+	case enabled.Value == "true":
+		c.say("run and exec confine commands, as %s says: see `callgate exec --dry-run`", shortPath(enabled.Position.String()))
+	case enabled.Value == "false":
+		c.say("in run only rules apply, as %s turns the sandbox off", shortPath(enabled.Position.String()))
+	case partial != nil:
+		c.say("in run only rules apply")
+	default:
+		c.say("run hides denied paths from Bash; sandbox.enabled would confine writes and the network too")
+	}
+	if whole != nil && enabled.Value != "true" {
+		c.say("exec stops every command: %v", whole)
+	}
+	for _, ignored := range box.Ignored {
+		c.print(yellow, "warning: "+shortPath(ignored.Error()))
 	}
 }
 

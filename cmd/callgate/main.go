@@ -30,7 +30,7 @@ func run() int {
 		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
 	})
 	root.AddCommand(checkCommand(), runCommand(), trustCommand(), hookCommand(), doctorCommand(), logCommand(), replayCommand(), suggestCommand(),
-		lintCommand(), explainCommand(), testCommand(), diffCommand(), initCommand(), mcpCommand())
+		lintCommand(), explainCommand(), testCommand(), diffCommand(), initCommand(), mcpCommand(), execCommand())
 	root.SetArgs(spreadLists(orRun(os.Args[1:])))
 
 	err := root.Execute()

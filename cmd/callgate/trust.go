@@ -93,6 +93,11 @@ func grants(f *settings.File) (list [][2]string) {
 			add("hook", fmt.Sprintf("%s runs: %s", h.Event, strings.Join(append([]string{h.Command}, h.Args...), " ")))
 		}
 	}
+	for _, e := range f.Sandbox {
+		if e.Loosens() {
+			add("sandbox", e.Key+": "+e.Value)
+		}
+	}
 	add("directory", f.Directories...)
 	add("plans", f.Plans)
 	add("variable", f.Env...)

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"github.com/callgate/callgate/effect"
 	"github.com/callgate/callgate/internal/builtin"
 	"github.com/callgate/callgate/internal/paths"
+	"github.com/callgate/callgate/internal/settings"
 )
 
 // A Host is an agent that runs hooks.
@@ -163,10 +163,8 @@ func (h Hook) projectDir(cwd string) string {
 		return dir
 	}
 	home, _ := os.UserHomeDir()
-	for dir := cwd; dir != home && dir != path.Dir(dir); dir = path.Dir(dir) {
-		if paths.Exists(dir+"/.claude/settings.json") || paths.Exists(dir+"/.claude/settings.local.json") {
-			return dir
-		}
+	if dir := settings.ProjectOf(cwd, home); dir != "" {
+		return dir
 	}
 	if root := paths.GitRoot(cwd); root != "" && root != home {
 		return root

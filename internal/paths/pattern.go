@@ -2,6 +2,7 @@ package paths
 
 import (
 	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -121,6 +122,15 @@ func NewPattern(base, glob string) (Pattern, bool) {
 
 // String returns the pattern as one absolute glob.
 func (p Pattern) String() string { return Join(Escape(p.Base), strings.Join(p.Segments, "/")) }
+
+// Folded returns the pattern in lower case.
+func (p Pattern) Folded() Pattern {
+	folded := Pattern{Base: strings.ToLower(p.Base), Segments: slices.Clone(p.Segments)}
+	for i, segment := range p.Segments {
+		folded.Segments[i] = strings.ToLower(segment)
+	}
+	return folded
+}
 
 // Find returns the length of the shortest beginning of path, of at least from
 // bytes and made of whole names, that the pattern matches. It is -1 if there is none.

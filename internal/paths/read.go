@@ -41,3 +41,14 @@ func readSmall(name string, limit int64) []byte {
 	data, _ := ReadFile(name, limit)
 	return data
 }
+
+// List returns a folder's entries, in no order.
+func List(dir string) ([]os.DirEntry, error) {
+	fd, err := syscall.Open(dir+"/.", syscall.O_RDONLY|syscall.O_CLOEXEC, 0) // "/." fails on a pipe, which would block
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: dir, Err: err}
+	}
+	f := os.NewFile(uintptr(fd), dir)
+	defer f.Close()
+	return f.ReadDir(-1)
+}

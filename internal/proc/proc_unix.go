@@ -3,7 +3,10 @@
 package proc
 
 import (
+	"os"
 	"os/exec"
+	"os/signal"
+	"slices"
 	"syscall"
 )
 
@@ -17,3 +20,9 @@ func KillGroup(cmd *exec.Cmd) error { return syscall.Kill(-cmd.Process.Pid, sysc
 
 // GroupLives reports whether a child of an isolated command is still running.
 func GroupLives(cmd *exec.Cmd) bool { return syscall.Kill(-cmd.Process.Pid, 0) == nil }
+
+// Forwarded returns the signals that a program passes on to a command that it runs in its own place.
+// One that it was started to ignore, as by nohup, stays ignored.
+func Forwarded() []os.Signal {
+	return slices.DeleteFunc([]os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}, signal.Ignored)
+}

@@ -1,6 +1,9 @@
 package proc
 
-import "os/exec"
+import (
+	"os"
+	"os/exec"
+)
 
 // Shell is the system's shell.
 const Shell = "sh"
@@ -12,3 +15,6 @@ func KillGroup(cmd *exec.Cmd) error { return cmd.Process.Kill() }
 
 // GroupLives reports whether a child of an isolated command is known to be still running.
 func GroupLives(*exec.Cmd) bool { return false }
+
+// Forwarded returns the signals that a program passes on to a command that it runs in its own place.
+func Forwarded() []os.Signal { return []os.Signal{os.Interrupt} }

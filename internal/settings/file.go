@@ -31,6 +31,7 @@ type File struct {
 	Unsure   effect.Behavior
 	Locks    Lock
 	Servers  Servers
+	Sandbox  []Entry
 	// DisableHooks is nil if the file does not say.
 	DisableHooks *bool
 	Warnings     []*effect.Problem
@@ -142,6 +143,8 @@ func (r *reader) topLevel(key string, v *hujson.Value) {
 		}
 	case key == "hooks":
 		r.hooks(v)
+	case key == "sandbox":
+		r.sandbox("", v)
 	case key == "callgate":
 		for key, v := range members(v) {
 			r.own(key, v)

@@ -45,6 +45,16 @@ func Locate(dir, home string, getenv func(string) string) Places {
 	return p
 }
 
+// ProjectOf returns the nearest folder, from dir up to but not including home, that has settings, or "".
+func ProjectOf(dir, home string) string {
+	for ; dir != home && dir != path.Dir(dir); dir = path.Dir(dir) {
+		if paths.Exists(dir+"/.claude/settings.json") || paths.Exists(dir+"/.claude/settings.local.json") {
+			return dir
+		}
+	}
+	return ""
+}
+
 // Path returns the file that holds a source's settings, or "".
 func (p Places) Path(source effect.Source) string {
 	switch {

@@ -20,6 +20,7 @@ type Merged struct {
 	Plans       string
 	Unsure      effect.Behavior
 	Locks       Lock
+	Sandbox     Sandbox
 	// HooksOff is set if only managed hooks may run.
 	HooksOff bool
 
@@ -34,7 +35,7 @@ func (f *File) InFolder() bool {
 // NeedsTrust reports whether trust changes what applies from the file.
 func (f *File) NeedsTrust() bool {
 	return f.InFolder() && (f.Hooks != nil || f.Directories != nil || f.Env != nil || f.Plans != "" || f.DisableHooks != nil || f.Messages != nil ||
-		f.Mode == effect.AcceptEdits || f.Mode == effect.Default || slices.ContainsFunc(f.Rules, isAllow))
+		f.Mode == effect.AcceptEdits || f.Mode == effect.Default || slices.ContainsFunc(f.Rules, isAllow) || slices.ContainsFunc(f.Sandbox, Entry.Loosens))
 }
 
 func isAllow(r Rule) bool { return r.Behavior == effect.Allow }
@@ -53,7 +54,7 @@ func Merge(files []*File, trusted bool) Merged {
 		managed, believed := f.Source == effect.ManagedSettings, trusted || !f.InFolder()
 		m.Files = append(m.Files, m.applicable(f, believed))
 		m.Mode = cmp.Or(m.Mode, startingMode(f, believed))
-		if !believed {
+		if m.Sandbox.add(f, believed); !believed {
 			continue
 		}
 		m.Directories, m.Env, m.Plans = append(m.Directories, f.Directories...), slices.Concat(f.Env, m.Env), cmp.Or(m.Plans, f.Plans)
