@@ -21,8 +21,9 @@ func hugeCommands() map[string][2]string {
 	return map[string][2]string{
 		"a long here-document":  {"allow", "cat > a.py <<'EOF'\n" + r("print('some text', 1)\n", 40_000) + "EOF"},
 		"long inline code":      {"allow", "python3 - <<'EOF'\n" + r("run('ls', 'a.txt')\n", 10_000) + "EOF"},
-		"a long chain":          {"allow", r("ls && ", 20_000) + "ls"},
-		"a long pipeline":       {"allow", r("cat | ", 20_000) + "cat"},
+		"a long chain":          {"allow", r("ls && ", 9000) + "ls"},
+		"a chain of 20,000":     {"ask", r("ls && ", 20_000) + "ls"},
+		"a long pipeline":       {"allow", r("cat | ", 9000) + "cat"},
 		"many operands":         {"allow", "cat" + files.String()},
 		"a deny at the end":     {"deny", r("ls; ", 20_000) + "rm x"},
 		"a deny before a limit": {"deny", "rm x\n" + r("(", 150_000)},
@@ -104,6 +105,9 @@ func FuzzCommand(f *testing.F) {
 			t.Skip("it may walk the whole disk")
 		}
 		expect(t, "allow|ask|deny", g.Check(t.Context(), callgate.Call{Tool: "Bash", Input: callgate.Input{"command": line}}), line)
+		if !strings.Contains(line, "\x00") { // nothing that follows can undo a command
+			expect(t, "deny", g.Check(t.Context(), callgate.Call{Tool: "Bash", Input: callgate.Input{"command": "git push -f\n" + line}}), line)
+		}
 	})
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/callgate/callgate/agent/tools"
 	"github.com/callgate/callgate/internal/mcpserver"
 	"github.com/callgate/callgate/internal/paths"
+	"github.com/callgate/callgate/internal/version"
 	"github.com/callgate/callgate/model"
 	"github.com/callgate/callgate/policy"
 )
@@ -47,7 +48,10 @@ func ReadMCPConfig(fileOrJSON string, env []string) (map[string]MCPServer, error
 	return servers, err
 }
 
-const startTimeout = time.Minute
+const (
+	startTimeout = time.Minute
+	callTimeout  = 30 * time.Minute
+)
 
 type server struct {
 	name    string
@@ -127,7 +131,7 @@ func (s *Session) startServer(ctx context.Context, name string, config MCPServer
 	defer context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)); link.Kill() })()
 	defer time.AfterFunc(startTimeout, func() { cancel(errors.New("it did not answer within a minute")); link.Kill() }).Stop()
 
-	client := mcp.NewClient(&mcp.Implementation{Name: "callgate", Version: "1"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
+	client := mcp.NewClient(&mcp.Implementation{Name: "callgate", Version: version.String()}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
 	if sv.session, err = client.Connect(starting, link.Transport, nil); err == nil && sv.session.InitializeResult().Capabilities.Tools != nil {
 		for t, listErr := range sv.session.Tools(starting, nil) {
 			if err = listErr; err != nil {
@@ -151,14 +155,13 @@ func (sv *server) stop() {
 }
 
 func (sv *server) tool(t *mcp.Tool) tools.Tool {
-	schema, _ := json.Marshal(t.InputSchema) // it came as JSON
-	if t.InputSchema == nil {
-		schema = nil
-	}
+	schema, constraints := apiSchema(t)
 	return tools.Tool{
-		Name: policy.MCPName(sv.name, t.Name), Description: t.Description, Schema: schema,
+		Name: policy.MCPName(sv.name, t.Name), Description: t.Description + constraints, Schema: schema,
 		Meta: callgate.Input(t.Meta), ReadOnly: t.Annotations != nil && t.Annotations.ReadOnlyHint,
 		Run: func(ctx context.Context, use tools.Use) (model.Content, error) {
+			ctx, cancel := context.WithTimeout(ctx, callTimeout)
+			defer cancel()
 			result, err := sv.session.CallTool(ctx, &mcp.CallToolParams{Name: t.Name, Arguments: use.Input.Clone(), Meta: mcp.Meta{"claudecode/toolUseId": use.ID}})
 			if err != nil {
 				return nil, fmt.Errorf("the MCP server %s failed: %w", sv.name, sv.link.Explain(err))
@@ -171,12 +174,33 @@ func (sv *server) tool(t *mcp.Tool) tools.Tool {
 	}
 }
 
+// apiSchema moves into words what MCP permits at the top of a schema, and the Messages API refuses the whole request for.
+func apiSchema(t *mcp.Tool) (schema json.RawMessage, constraints string) {
+	var top map[string]json.RawMessage
+	if schema, _ = json.Marshal(t.InputSchema); json.Unmarshal(schema, &top) != nil || top == nil { // it came as JSON
+		return nil, ""
+	}
+	for _, key := range []string{"allOf", "anyOf", "oneOf"} {
+		if top[key] != nil {
+			constraints += "\nThe input must fit " + key + " these schemas: " + string(top[key])
+			delete(top, key)
+		}
+	}
+	top["type"] = json.RawMessage(`"object"`)
+	schema, _ = json.Marshal(top)
+	return schema, constraints
+}
+
 // contentOf keeps text and images, and passes other content on as JSON.
 func contentOf(result *mcp.CallToolResult) (content model.Content) {
 	var text []byte
 	for _, item := range result.Content {
-		if image, ok := item.(*mcp.ImageContent); ok && tools.IsImage(image.MIMEType) {
-			content = append(content, model.Block{Type: model.ImageBlock, Source: &model.Source{Type: "base64", MediaType: image.MIMEType, Data: image.Data}})
+		if image, ok := item.(*mcp.ImageContent); ok {
+			if block, err := tools.Image(image.Data); err == nil {
+				content = append(content, block)
+			} else {
+				text = fmt.Appendf(text, "(An image is left out: %v.)\n", err)
+			}
 		} else if plain, ok := item.(*mcp.TextContent); ok {
 			text = append(append(text, plain.Text...), '\n')
 		} else if data, err := item.MarshalJSON(); err == nil {

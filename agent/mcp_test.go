@@ -1,8 +1,11 @@
 package agent_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"image"
+	"image/png"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -115,4 +118,27 @@ func TestProjectServersNeedTrust(t *testing.T) {
 			fixture.Equal(t, slices.ContainsFunc(r.offered(0), func(name string) bool { return strings.HasPrefix(name, "mcp__own__") }), c.starts)
 		})
 	}
+}
+
+func TestWhatTheAPIWouldRefuseIsKeptFromIt(t *testing.T) {
+	picture := func(height int) *mcp.ImageContent {
+		var data bytes.Buffer
+		_ = png.Encode(&data, image.NewGray(image.Rect(0, 0, 1, height)))
+		return &mcp.ImageContent{MIMEType: "image/jpeg", Data: data.Bytes()}
+	}
+	server := mcp.NewServer(&mcp.Implementation{Name: "test"}, nil)
+	server.AddTool(&mcp.Tool{Name: "shot", InputSchema: json.RawMessage(`{"type": "object", "oneOf": [{"required": ["a"]}, {"required": ["b"]}]}`)},
+		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return &mcp.CallToolResult{Content: []mcp.Content{picture(8001), picture(8000)}}, nil
+		})
+	near, far := mcp.NewInMemoryTransports()
+	defer must(server.Connect(t.Context(), far, nil)).Close()
+	opts := bypass()
+	opts.Tools, opts.MCPServers = []string{}, map[string]agent.MCPServer{"web": {Transport: near}}
+	r := newTrial(t).calls(opts, `mcp__web__shot {"a": 1}`)
+
+	tool, content := r.model.Requests()[0].Tools[0], r.model.Results()[0].Content
+	fixture.Equal(t, string(tool.InputSchema), `{"type":"object"}`)
+	fixture.Contains(t, tool.Description+content[0].Text, `oneOf these schemas: [{"required":["a"]}`, "An image is left out: it is too large")
+	fixture.Equal(t, []string{content[1].Source.MediaType, strconv.Itoa(len(content))}, []string{"image/png", "2"})
 }

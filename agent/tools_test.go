@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"image"
+	"image/png"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -46,7 +48,9 @@ func TestRead(t *testing.T) {
 	r.Write("wide", strings.Repeat("é", 100_000)+"\nend\n")
 	r.Write("empty", "")
 	r.Write("binary", "a\x00b")
-	r.Write("a.png", "\x89PNG\r\n\x1a\n")
+	var picture strings.Builder
+	_ = png.Encode(&picture, image.NewGray(image.Rect(0, 0, 1, 1)))
+	r.Write("a.png", picture.String())
 	r.expect(bypass(),
 		"Read lines", "     1\tone\n     2\ttwo\n     3\tthree\n",
 		`Read {"file_path": "lines", "offset": 2, "limit": 1}`, "     2\ttwo\n(The file goes on: read it with offset 3.)",

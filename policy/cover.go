@@ -21,7 +21,7 @@ type Coverage struct {
 
 // coverer holds what is known of the commands while their effects are covered.
 type coverer struct {
-	*Subject
+	Subject // a copy, which lets the original stay on the stack
 	Coverage
 	edits bool
 	// ruled are the commands that a rule covers. Most calls have few.
@@ -49,7 +49,7 @@ func (s *Subject) Cover(edits bool) Coverage {
 	if s.call.Tool == "Monitor" && s.call.Input["ws"] == nil && allow.bare("Bash") != nil {
 		return Coverage{Rule: allow.bare("Bash")}
 	}
-	c := coverer{Subject: s, edits: edits}
+	c := coverer{Subject: *s, edits: edits}
 	for i := range s.effects {
 		if s.effects[i].Kind == effect.Run && !s.effects[i].Implied {
 			c.command(i)
@@ -64,6 +64,7 @@ func (s *Subject) Cover(edits bool) Coverage {
 	if c.Rule == nil && !c.helpers {
 		c.Rule = c.readRule
 	}
+	*s = c.Subject
 	return c.Coverage
 }
 

@@ -62,9 +62,11 @@ func (s *Subject) place(i int) place {
 }
 
 func (s *Subject) resolve(target string, link bool) place {
-	resolve := s.walker.Resolve
-	if link {
-		resolve = s.walker.ResolveParent
+	resolve := func(name string) (string, error) {
+		if link {
+			return s.walker.ResolveParent(name)
+		}
+		return s.walker.Resolve(name)
 	}
 	clean := path.Clean(target)
 	resolved, err := resolve(target)
@@ -150,22 +152,20 @@ func (s *Subject) walk(i int, prune func(dir string) bool, visit func(paths.Entr
 	}
 	root := s.place(i).names[0]
 	from, tree := root, e.Tree
-	moved := func(entry paths.Entry) paths.Entry { return entry }
+	moved := func(entry paths.Entry) paths.Entry {
+		if tree.From != "" {
+			entry.Real = paths.Join(root, entry.Rel)
+		}
+		return entry
+	}
 	if tree.From != "" {
 		from = paths.Real(tree.From)
-		moved = func(entry paths.Entry) paths.Entry {
-			entry.Real = paths.Join(root, entry.Rel)
-			return entry
-		}
 	} else if e.Link && paths.Real(root) != root {
 		return nil // a link is removed or moved, not what it points to
 	}
-	walker := s.walker // a copy, so that the subject can stay on the stack
-	walker.Prune = func(dir paths.Entry) bool { return prune != nil && prune(moved(dir).Real) }
-	walker.Visit = func(entry paths.Entry) bool { return visit(moved(entry)) }
-	err := walker.Walk(from, tree)
-	s.walker.Entries = walker.Entries
-	return err
+	return s.walker.Walk(from, tree,
+		func(dir paths.Entry) bool { return prune != nil && prune(moved(dir).Real) },
+		func(entry paths.Entry) bool { return visit(moved(entry)) })
 }
 
 // show returns a path as a person would write it.

@@ -111,10 +111,11 @@ func commandSuggestion(c *effect.Command) []string {
 	if c.Stem < 0 || effect.Opaque(c.Name) || strings.Contains(words[0], "/../") {
 		return nil
 	}
-	exact, ok := patternFor(c.Risky, words)
 	// Without a subcommand, a wildcard allows every use of the program.
-	if ok && (stem == 0 || stem == 1 && (len(exact) <= 60 || c.Class == effect.Edits)) {
-		return []string{"Bash(" + exact + ")"}
+	if stem <= 1 {
+		if exact, ok := patternFor(c.Risky, words); ok && (stem == 0 || len(exact) <= 60 || c.Class == effect.Edits) {
+			return []string{"Bash(" + exact + ")"}
+		}
 	}
 	if stem == 0 || stem == 1 && c.Class == effect.Edits {
 		return nil
@@ -128,7 +129,11 @@ func commandSuggestion(c *effect.Command) []string {
 // patternFor returns the pattern for exactly these words.
 func patternFor(assigns, words []string) (string, bool) {
 	var b strings.Builder
-	for i, word := range slices.Concat(assigns, words) {
+	b.Grow(64)
+	if assigns != nil {
+		words = slices.Concat(assigns, words)
+	}
+	for i, word := range words {
 		if i > 0 {
 			b.WriteByte(' ')
 		}

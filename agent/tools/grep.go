@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"runtime"
 	"slices"
@@ -90,7 +89,7 @@ func (s *search) folder(ctx context.Context, use Use) ([]string, error) {
 	for range cap(buffers) {
 		buffers <- new(bytes.Buffer)
 	}
-	w.visit = func(dir *os.Root, at string, files []fs.DirEntry) bool {
+	w.visit = func(dir bulkReader, at string, files []fs.DirEntry) bool {
 		buffer, lines := <-buffers, new([]string)
 		batches = append(batches, lines)
 		wg.Go(func() {
@@ -115,17 +114,18 @@ func (s *search) folder(ctx context.Context, use Use) ([]string, error) {
 }
 
 // readInto reports whether an entry is a text file that could be read.
-func readInto(buffer *bytes.Buffer, dir *os.Root, file fs.DirEntry) bool {
+func readInto(buffer *bytes.Buffer, dir bulkReader, file fs.DirEntry) bool {
 	if !file.Type().IsRegular() {
 		return false
 	}
-	f, info, err := openIn(dir, file.Name())
-	if err != nil {
+	f, size := dir.open(file.Name())
+	if f == nil {
 		return false
 	}
 	defer f.Close()
 	buffer.Reset()
-	if _, err = buffer.ReadFrom(io.LimitReader(f, min(info.Size(), 64<<10))); err == nil && !isBinary(buffer.Bytes()) && info.Size() > 64<<10 {
+	_, err := buffer.ReadFrom(io.LimitReader(f, min(size, 64<<10)))
+	if err == nil && !isBinary(buffer.Bytes()) && size > 64<<10 {
 		_, err = buffer.ReadFrom(io.LimitReader(f, maxFile))
 	}
 	return err == nil

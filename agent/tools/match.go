@@ -2,10 +2,12 @@ package tools
 
 import (
 	"bytes"
+	"encoding/binary"
 	"iter"
 	"regexp"
 	"regexp/syntax"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -81,7 +83,14 @@ func shortest(texts []string) (n int) {
 // lines yields where each run of lines that holds a match begins and ends.
 func (m *matcher) lines(data []byte) iter.Seq2[int, int] {
 	return func(yield func(start, end int) bool) {
-		candidate := m.finder(data)
+		searched := data
+		if m.fold && m.needles != nil {
+			scratch := scratches.Get().(*[]byte)
+			defer scratches.Put(scratch)
+			*scratch = lowerASCII(*scratch, data)
+			searched = *scratch
+		}
+		candidate := m.finder(searched)
 		for at := 0; at < len(data); {
 			from := candidate(at)
 			to := from
@@ -109,15 +118,6 @@ func (m *matcher) finder(data []byte) func(at int) int {
 	if m.needles == nil {
 		return func(at int) int { return at }
 	}
-	if m.fold {
-		lower := make([]byte, len(data))
-		for i, c := range data {
-			if lower[i] = c; c-'A' < 26 {
-				lower[i] = c | 0x20
-			}
-		}
-		data = lower
-	}
 	next := make([]int, len(m.needles)) // one past where each was last found; -1 once it is gone
 	return func(at int) int {
 		first := -1
@@ -133,6 +133,21 @@ func (m *matcher) finder(data []byte) func(at int) int {
 		}
 		return first
 	}
+}
+
+var scratches = sync.Pool{New: func() any { return new([]byte) }}
+
+// lowerASCII takes eight bytes at a time. A byte's top bit is made to say whether it is from A to Z.
+func lowerASCII(scratch, data []byte) []byte {
+	const each = 0x0101010101010101
+	lower := append(append(scratch[:0], data...), make([]byte, 7)...)
+	for rest := lower; len(rest) >= 8; rest = rest[8:] {
+		word := binary.LittleEndian.Uint64(rest)
+		low := word & (0x7f * each)
+		upper := (low + (0x80-'A')*each) &^ (low + (0x7f-'Z')*each) &^ word & (0x80 * each)
+		binary.LittleEndian.PutUint64(rest, word|upper>>2)
+	}
+	return lower[:len(data)]
 }
 
 // lineEnd returns the offset after the line that holds at.

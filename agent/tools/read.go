@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/callgate/callgate/model"
@@ -19,8 +18,6 @@ const (
 	maxLine      = 2000
 	// maxResult bounds the text of one result, at about 25,000 tokens.
 	maxResult = 100_000
-	// maxMedia stays within the API's 5 MB for an image, once encoded.
-	maxMedia = 3_750_000
 )
 
 var readTool = Tool{
@@ -36,25 +33,20 @@ var readTool = Tool{
 		r := bufio.NewReaderSize(f, 64<<10)
 		head, _ := r.Peek(8192) // a short file gives what it has
 		switch kind := http.DetectContentType(head); {
-		case (IsImage(kind) || kind == "application/pdf") && info.Size() > maxMedia:
+		case (isImage(kind) || kind == "application/pdf") && info.Size() > maxMedia:
 			return nil, fmt.Errorf("%s is too large to show: the limit is 3.75 MB", use.Path)
-		case IsImage(kind) || kind == "application/pdf":
+		case isImage(kind) || kind == "application/pdf":
 			data, err := io.ReadAll(io.LimitReader(r, maxMedia))
-			block := model.Block{Type: model.ImageBlock, Source: &model.Source{Type: "base64", MediaType: kind, Data: data}}
-			if !IsImage(kind) {
-				block.Type = model.DocumentBlock
+			block := model.Block{Type: model.DocumentBlock, Source: &model.Source{Type: "base64", MediaType: kind, Data: data}}
+			if err == nil && isImage(kind) {
+				block, err = Image(data)
 			}
-			return model.Content{block}, err
+			return model.Content{block}, about(use.Path, err)
 		case isBinary(head):
 			return nil, fmt.Errorf("%s is not a text file", use.Path)
 		}
 		return text(numbered(ctx, r, max(1, number(use.Input, "offset", 1)), max(1, number(use.Input, "limit", defaultLines))))
 	},
-}
-
-// IsImage reports whether the model takes images of a media type.
-func IsImage(mediaType string) bool {
-	return slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mediaType)
 }
 
 func isBinary(head []byte) bool { return bytes.IndexByte(head[:min(len(head), 8192)], 0) >= 0 }

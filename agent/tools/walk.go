@@ -22,7 +22,7 @@ type walker struct {
 	// wants reports whether an entry is of use, or a folder worth entering.
 	wants func(p string, isDir bool) bool
 	// visit gets the files of one folder, and must close it. It ends the walk by returning false.
-	visit func(dir *os.Root, at string, files []fs.DirEntry) bool
+	visit func(dir bulkReader, at string, files []fs.DirEntry) bool
 }
 
 func newWalker(tool string, use Use) walker {
@@ -33,7 +33,13 @@ func newWalker(tool string, use Use) walker {
 }
 
 func (w walker) walk(ctx context.Context, dir *os.Root, at string) bool {
-	entries, _ := fs.ReadDir(dir.FS(), ".") // what cannot be listed is passed over
+	defer dir.Close()
+	reader, err := newBulkReader(dir, at)
+	if err != nil {
+		return true // what cannot be listed is passed over
+	}
+	entries, _ := reader.list()
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	var files []fs.DirEntry
 	var folders []string
 	for _, entry := range entries {
@@ -45,11 +51,10 @@ func (w walker) walk(ctx context.Context, dir *os.Root, at string) bool {
 			files = append(files, entry)
 		}
 	}
-	defer dir.Close()
-	if len(files) > 0 {
-		if own, err := dir.OpenRoot("."); err == nil && !w.visit(own, at, files) {
-			return false
-		}
+	if len(files) == 0 {
+		reader.Close()
+	} else if !w.visit(reader, at, files) {
+		return false
 	}
 	for _, name := range folders {
 		if sub, err := enter(dir, name, false); err == nil && !w.walk(ctx, sub, paths.Join(at, name)) || ctx.Err() != nil {
@@ -99,11 +104,11 @@ func glob(ctx context.Context, use Use) (model.Content, error) {
 		}
 		w := newWalker("Glob", use)
 		w.wants = func(p string, isDir bool) bool { return isDir && pattern.MayHold(p) || !isDir && pattern.Matches(p) }
-		w.visit = func(dir *os.Root, at string, files []fs.DirEntry) bool {
+		w.visit = func(dir bulkReader, at string, files []fs.DirEntry) bool {
 			defer dir.Close()
 			for _, file := range files {
 				p := paths.Join(at, file.Name())
-				if info, err := dir.Lstat(file.Name()); err == nil && (info.Mode().IsRegular() || !use.Gate.Hides("Glob", p)) {
+				if info, err := file.Info(); err == nil && (info.Mode().IsRegular() || !use.Gate.Hides("Glob", p)) {
 					found = append(found, match{p, info.ModTime()})
 				}
 			}

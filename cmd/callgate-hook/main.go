@@ -13,6 +13,7 @@ import (
 
 	"github.com/callgate/callgate/audit"
 	"github.com/callgate/callgate/internal/host"
+	"github.com/callgate/callgate/internal/version"
 )
 
 const usage = `Usage: callgate-hook [--host claude|codex|gemini] [--approve] [--settings FILE] [--no-log]
@@ -38,6 +39,8 @@ func main() {
 	switch {
 	case errors.Is(err, errHelp):
 		reply = usage
+	case errors.Is(err, errVersion):
+		reply = "callgate-hook " + version.String()
 	case err != nil:
 		reply = h.Refuse(err)
 	default:
@@ -48,7 +51,7 @@ func main() {
 	}
 }
 
-var errHelp = errors.New("help")
+var errHelp, errVersion = errors.New("help"), errors.New("version")
 
 // configure reads all the arguments even after an error, as the answer must be in the right dialect.
 func configure(args []string) (h host.Hook, err error) {
@@ -73,6 +76,8 @@ func configure(args []string) (h host.Hook, err error) {
 			logs = false
 		case flag == "--help" || flag == "-h":
 			return h, errHelp
+		case flag == "--version":
+			return h, errVersion
 		default:
 			err = fmt.Errorf("callgate-hook does not take %q", flag)
 		}

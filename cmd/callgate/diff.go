@@ -33,11 +33,11 @@ The exit status is 2 if the policy is wider, or cannot be shown not to be.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var changes []review.Change
 		for _, pair := range diffPairs(args) {
-			before, err := openVersion(cmd.Context(), pair[0])
+			before, err := openEdition(cmd.Context(), pair[0])
 			if err != nil {
 				return err
 			}
-			after, err := openVersion(cmd.Context(), pair[1])
+			after, err := openEdition(cmd.Context(), pair[1])
 			if err != nil {
 				return err
 			}
@@ -58,16 +58,16 @@ The exit status is 2 if the policy is wider, or cannot be shown not to be.`,
 	return cmd
 }
 
-// A version is a settings file, on disk or in a revision.
-type version struct {
+// An edition is a settings file, on disk or in a revision.
+type edition struct {
 	revision, file string
 	// optional is set if the file may be absent.
 	optional bool
 }
 
 // diffPairs returns the files to compare.
-func diffPairs(args []string) (pairs [][2]version) {
-	var sides [2]version
+func diffPairs(args []string) (pairs [][2]edition) {
+	var sides [2]edition
 	for i, arg := range args {
 		if paths.Exists(arg) && !paths.IsDir(arg) || strings.HasSuffix(arg, ".json") && !strings.Contains(arg, ":") {
 			sides[i].file = arg
@@ -95,7 +95,7 @@ func diffPairs(args []string) (pairs [][2]version) {
 	return pairs
 }
 
-func openVersion(ctx context.Context, v version) (*review.Subject, error) {
+func openEdition(ctx context.Context, v edition) (*review.Subject, error) {
 	var text string
 	var err error
 	switch {
@@ -110,7 +110,7 @@ func openVersion(ctx context.Context, v version) (*review.Subject, error) {
 	return review.OpenText(strings.TrimPrefix(v.revision+":"+v.file, ":"), text, ".", callgate.Options{})
 }
 
-func (v version) fromGit(ctx context.Context) (string, error) {
+func (v edition) fromGit(ctx context.Context) (string, error) {
 	git := func(args ...string) (string, error) {
 		out, err := exec.CommandContext(ctx, "git", args...).Output()
 		return string(out), err

@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/callgate/callgate/internal/version"
 )
 
 func main() { os.Exit(run()) }
@@ -19,10 +22,11 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-func run() int {
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "callgate",
 		Short:         "Decide what an AI agent may do, by the settings that you already have",
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -31,7 +35,17 @@ func run() int {
 	})
 	root.AddCommand(checkCommand(), runCommand(), trustCommand(), hookCommand(), doctorCommand(), logCommand(), replayCommand(), suggestCommand(),
 		lintCommand(), explainCommand(), testCommand(), diffCommand(), initCommand(), mcpCommand(), execCommand())
-	root.SetArgs(spreadLists(orRun(os.Args[1:])))
+	root.SetVersionTemplate("callgate {{.Version}}\n")
+	return root
+}
+
+func run() int {
+	root := rootCommand()
+	if len(os.Args) > 1 && strings.HasPrefix(os.Args[1], cobra.ShellCompRequestCmd) {
+		completeChoices(root)
+	} else {
+		root.SetArgs(spreadLists(orRun(os.Args[1:])))
+	}
 
 	err := root.Execute()
 	if errors.Is(err, errSignalled) {

@@ -56,6 +56,7 @@ func serveProxy(cmd *cobra.Command, p *proxy.Proxy, config mcpserver.Config, ws 
 		return err
 	}
 	defer link.Kill()
+	p.Agreed = link.SetVersion
 	if p.Server, err = link.Transport.Connect(ctx); err != nil {
 		return err
 	}

@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/callgate/callgate"
@@ -68,4 +71,34 @@ func TestProxyOverHTTPWithAPagedAndChangingList(t *testing.T) {
 		}
 		fixture.Contains(t, result.Content[0].(*mcp.TextContent).Text, c.want)
 	}
+}
+
+func TestProxyStatesTheAgreedVersion(t *testing.T) {
+	versions := make(chan string, 1)
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		w.Header().Set("Content-Type", "application/json")
+		if strings.Contains(string(body), "initialize") {
+			fmt.Fprint(w, `{"jsonrpc": "2.0", "id": 1, "result": {"protocolVersion": "2025-06-18"}}`)
+			return
+		}
+		versions <- r.Header.Get("MCP-Protocol-Version")
+		fmt.Fprint(w, `{"jsonrpc": "2.0", "id": 2, "result": {}}`)
+	}))
+	defer web.Close()
+	f := fixture.New(t)
+	cmd := exec.Command(f.Build()+"/callgate", "mcp", "--name", "db", "--url", web.URL)
+	cmd.Dir, cmd.Env = f.WS, f.Options(callgate.Options{}).Env
+	conn, err := (&mcp.CommandTransport{Command: cmd}).Connect(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	for i, method := range []string{"initialize", "ping"} {
+		id, _ := jsonrpc.MakeID(float64(i + 1))
+		fixture.Equal(t, conn.Write(t.Context(), &jsonrpc.Request{ID: id, Method: method}), nil)
+		_, err := conn.Read(t.Context())
+		fixture.Equal(t, err, nil)
+	}
+	fixture.Equal(t, <-versions, "2025-06-18")
 }

@@ -56,7 +56,7 @@ func (f *runFlags) serve(ctx context.Context, opts agent.Options) error {
 
 // orRun makes flags with no subcommand mean run, as they do for Claude Code.
 func orRun(args []string) []string {
-	if len(args) > 0 && strings.HasPrefix(args[0], "-") && !slices.Contains([]string{"-h", "--help"}, args[0]) {
+	if len(args) > 0 && strings.HasPrefix(args[0], "-") && !slices.Contains([]string{"-h", "--help", "-v", "--version"}, args[0]) {
 		return append([]string{"run"}, args...)
 	}
 	return args

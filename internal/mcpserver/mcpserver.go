@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -72,7 +73,14 @@ type Link struct {
 	mu     sync.Mutex
 	cmd    *exec.Cmd
 	stderr []byte
+
+	version atomic.Pointer[string]
 }
+
+const versionHeader = "MCP-Protocol-Version"
+
+// SetVersion gives the protocol version for later HTTP requests, where no client of the SDK's knows it.
+func (l *Link) SetVersion(version string) { l.version.Store(&version) }
 
 // Dial prepares the way to a server, and starts its process if it has one. That does not inherit the model's key.
 func Dial(c Config, dir string, env []string) (*Link, error) {
@@ -84,9 +92,9 @@ func Dial(c Config, dir string, env []string) (*Link, error) {
 	case c.URL == "":
 		return nil, fmt.Errorf("it needs a command or a url, and has the type %q", cmp.Or(c.Type, "stdio"))
 	case c.Type == "" || c.Type == "http" || c.Type == "streamable-http":
-		l.Transport = &mcp.StreamableClientTransport{Endpoint: c.URL, HTTPClient: &http.Client{Transport: withHeaders(c)}}
+		l.Transport = &mcp.StreamableClientTransport{Endpoint: c.URL, HTTPClient: &http.Client{Transport: withHeaders{c, l}}}
 	case c.Type == "sse":
-		l.Transport = &mcp.SSEClientTransport{Endpoint: c.URL, HTTPClient: &http.Client{Transport: withHeaders(c)}}
+		l.Transport = &mcp.SSEClientTransport{Endpoint: c.URL, HTTPClient: &http.Client{Transport: withHeaders{c, l}}}
 	default:
 		return nil, fmt.Errorf("servers of the type %q are not supported", c.Type)
 	}
@@ -151,7 +159,10 @@ func (t *stderrTail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-type withHeaders Config
+type withHeaders struct {
+	Config
+	link *Link
+}
 
 // RoundTrip keeps the headers, which may hold a token, from any host that the server redirects to.
 func (c withHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -159,6 +170,9 @@ func (c withHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
 		req = req.Clone(req.Context())
 		for name, value := range c.Headers {
 			req.Header.Set(name, value)
+		}
+		if version := c.link.version.Load(); version != nil && req.Header.Get(versionHeader) == "" {
+			req.Header.Set(versionHeader, *version)
 		}
 	}
 	return http.DefaultTransport.RoundTrip(req)

@@ -3,7 +3,8 @@ package paths
 import (
 	"errors"
 	"io/fs"
-	"os"
+	"slices"
+	"strings"
 
 	"github.com/callgate/callgate/effect"
 )
@@ -27,12 +28,6 @@ type Entry struct {
 // A Walker visits what a tree effect reaches.
 type Walker struct {
 	Resolver
-	// Prune, when it reports true, keeps the walk out of a folder.
-	// It is not asked where links are opened, as those may lead anywhere.
-	Prune func(Entry) bool
-	// Visit ends the walk by returning false.
-	Visit func(Entry) bool
-
 	// Entries counts what has been looked at.
 	Entries int
 
@@ -40,9 +35,10 @@ type Walker struct {
 	entered map[string]bool
 }
 
-// Walk visits what tree reaches below the resolved folder root. All walks of
-// one Walker share [MaxEntries].
-func (w *Walker) Walk(root string, tree *effect.Tree) error {
+// Walk visits what tree reaches below the resolved folder root, until visit returns
+// false. It keeps out of a folder for which prune reports true, unless links are
+// opened, as those may lead anywhere. All walks of one Walker share [MaxEntries].
+func (w *Walker) Walk(root string, tree *effect.Tree, prune, visit func(Entry) bool) error {
 	w.tree, w.entered = tree, nil
 	all := tree.Filter == nil
 	if !all {
@@ -51,13 +47,13 @@ func (w *Walker) Walk(root string, tree *effect.Tree) error {
 			return nil
 		}
 	}
-	if err := w.folder(Entry{Real: root, Dir: true}, all); !errors.Is(err, fs.SkipAll) {
+	if err := w.folder(Entry{Real: root, Dir: true}, all, prune, visit); !errors.Is(err, fs.SkipAll) {
 		return err
 	}
 	return nil
 }
 
-func (w *Walker) folder(dir Entry, all bool) error {
+func (w *Walker) folder(dir Entry, all bool, prune, visit func(Entry) bool) error {
 	if w.tree.Links == effect.FollowLinks {
 		if w.entered[dir.Real] {
 			return nil
@@ -66,22 +62,23 @@ func (w *Walker) folder(dir Entry, all bool) error {
 			w.entered = map[string]bool{}
 		}
 		w.entered[dir.Real] = true
-	} else if w.tree.Links == effect.KeepLinks && w.Prune != nil && w.Prune(dir) {
+	} else if w.tree.Links == effect.KeepLinks && prune(dir) {
 		return nil
 	}
-	children, _ := os.ReadDir(dir.Real) // what cannot be listed is not reached either
+	children, _ := List(dir.Real) // what cannot be listed is not reached either
 	if w.Entries += len(children); w.Entries > MaxEntries {
 		return ErrTooMany
 	}
+	slices.SortFunc(children, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	for _, child := range children {
-		if err := w.entry(dir, child, all); err != nil {
+		if err := w.entry(dir, child, all, prune, visit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *Walker) entry(dir Entry, child fs.DirEntry, all bool) error {
+func (w *Walker) entry(dir Entry, child fs.DirEntry, all bool, prune, visit func(Entry) bool) error {
 	e := Entry{Rel: child.Name(), Real: Join(dir.Real, child.Name()), Dir: child.IsDir()}
 	if dir.Rel != "" {
 		e.Rel = dir.Rel + "/" + e.Rel
@@ -103,11 +100,11 @@ func (w *Walker) entry(dir Entry, child fs.DirEntry, all bool) error {
 	if !all {
 		reach, enter = w.tree.Filter(e.Rel, typ)
 	}
-	if reach && !w.Visit(e) {
+	if reach && !visit(e) {
 		return fs.SkipAll
 	}
 	if all = all || reach && w.tree.Deep; typ.IsDir() && (enter || all) || e.Dir && reach && w.tree.Deep {
-		return w.folder(e, all)
+		return w.folder(e, all, prune, visit)
 	}
 	return nil
 }

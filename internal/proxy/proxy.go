@@ -26,10 +26,12 @@ type Proxy struct {
 	Client, Server mcp.Connection
 	// Remote is set if a write to the server may last until it answers.
 	Remote bool
+	// Agreed is told the protocol version that the server has chosen.
+	Agreed func(version string)
 
 	mu sync.Mutex
-	// listing has the client's open tools/list requests, deciding its calls that the gate holds, and asking the proxy's own questions.
-	listing  map[jsonrpc.ID]bool
+	// awaited has the methods of the client's open requests whose answers are read, deciding its calls that the gate holds, and asking the proxy's own questions.
+	awaited  map[jsonrpc.ID]string
 	deciding map[jsonrpc.ID]context.CancelFunc
 	asking   map[jsonrpc.ID]chan *jsonrpc.Response
 	tools    map[string]toolInfo
@@ -38,7 +40,7 @@ type Proxy struct {
 
 // Run relays until either side ends. It returns nil if that is the client.
 func (p *Proxy) Run(ctx context.Context) error {
-	p.listing, p.deciding = map[jsonrpc.ID]bool{}, map[jsonrpc.ID]context.CancelFunc{}
+	p.awaited, p.deciding = map[jsonrpc.ID]string{}, map[jsonrpc.ID]context.CancelFunc{}
 	p.asking, p.tools = map[jsonrpc.ID]chan *jsonrpc.Response{}, map[string]toolInfo{}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -106,8 +108,9 @@ func (p *Proxy) fromClient(ctx context.Context, m jsonrpc.Message) error {
 		}
 		return nil
 	case "tools/list":
-		put(p, p.listing, req.ID, true)
+		put(p, p.awaited, req.ID, req.Method)
 	case "initialize":
+		put(p, p.awaited, req.ID, req.Method)
 		p.noteCapabilities(req.Params)
 	case "notifications/cancelled":
 		var params mcp.CancelledParams
@@ -137,10 +140,19 @@ func (p *Proxy) answer(ctx context.Context, resp *jsonrpc.Response) {
 }
 
 func (p *Proxy) fromServer(ctx context.Context, m jsonrpc.Message) error {
-	if resp, ok := m.(*jsonrpc.Response); ok && take(p, p.listing, resp.ID) && resp.Error == nil {
+	resp, isResponse := m.(*jsonrpc.Response)
+	if !isResponse {
+		return p.Client.Write(ctx, m)
+	}
+	var hello struct{ ProtocolVersion string }
+	switch method := take(p, p.awaited, resp.ID); {
+	case resp.Error != nil:
+	case method == "tools/list":
 		if resp.Result, resp.Error = p.offered(resp.Result); resp.Error != nil {
 			resp.Result = nil
 		}
+	case method == "initialize" && json.Unmarshal(resp.Result, &hello) == nil:
+		p.Agreed(hello.ProtocolVersion)
 	}
 	return p.Client.Write(ctx, m)
 }

@@ -151,7 +151,15 @@ func (a *analyzer) declaration(s *syntax.Stmt, x *syntax.DeclClause, first int) 
 			}
 		}
 	}
+	for _, prefix := range x.Assigns {
+		a.assignment(prefix)
+	}
 	out := a.run(args, w)
+	for _, prefix := range x.Assigns { // whether it lasts depends on the builtin and the shell
+		a.st = out.all().add(a.st).joined()
+		a.assign(prefix.Name.Value, unknownValue...)
+		out = both(only(a.st))
+	}
 	for _, arg := range arrays {
 		if a.assignment(arg); slices.Contains(args, "-A") || arg.Append {
 			a.assign(arg.Name.Value, unknownValue...)

@@ -1,8 +1,6 @@
 package shell
 
 import (
-	"errors"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,20 +11,16 @@ import (
 	"github.com/callgate/callgate/effect"
 )
 
-// maxFrames bounds the parser's recursion, which has no limit of its own and
-// whose stack overflow could not be recovered from. It is far above what
-// maxDepth lets through.
-const maxFrames = 3000
-
-var errTooDeep = errors.New(tooDeep)
-
-// A parser is reused, and feeds itself so that it can watch its own depth:
-// counting brackets beforehand can be fooled by quoting.
+// A parser is reused, and holds what would otherwise be allocated for each script.
 type parser struct {
 	*syntax.Parser
-	text  strings.Reader
-	reads int
-	dash  bool
+	text strings.Reader
+	dash bool
+
+	a      *analyzer
+	out    outcome
+	failed bool
+	yield  func(*syntax.Stmt, error) bool
 }
 
 var parsers = sync.Pool{New: func() any { return &parser{Parser: syntax.NewParser()} }}
@@ -38,23 +32,14 @@ func (a *analyzer) newParser(src string) *parser {
 		syntax.Variant(map[bool]syntax.LangVariant{false: syntax.LangBash, true: syntax.LangPOSIX}[a.dash])(p.Parser)
 	}
 	p.text.Reset(src)
-	p.reads = 0
 	return p
-}
-
-func (p *parser) Read(b []byte) (int, error) {
-	var frame [1]uintptr
-	if p.reads++; p.reads > 2 && runtime.Callers(maxFrames, frame[:]) > 0 {
-		return 0, errTooDeep
-	}
-	return p.text.Read(b)
 }
 
 // carriageReturn stands in for "\r", which the parser takes for a space and bash does not.
 const carriageReturn = "\x1f"
 
 // bashisms mean something else, and no error, to a shell that lacks them.
-var bashisms = []string{"$'", `$"`, "$[", "{", "&>", "[[", "((", "+=", "]=", "declare", "let ", "printf -v", "shopt", "function", "pushd", "time "}
+var bashisms = []string{"$'", `$"`, "$[", "{", "&>", "[[", "((", "+=", "]=", "declare", "let ", "printf -v", "shopt", "function", "select ", "pushd", "time "}
 
 // script follows shell code. Statements before a syntax error count, as bash runs them.
 func (a *analyzer) script(src string, in states) outcome {
@@ -70,89 +55,46 @@ func (a *analyzer) script(src string, in states) outcome {
 	if a.posix && !a.dash && slices.ContainsFunc(bashisms, func(s string) bool { return strings.Contains(src, s) }) {
 		a.process(func() outcome {
 			a.dash, a.out = true, nil
-			return a.script(strings.NewReplacer("$((", "$((", "((", "( (", "&>", "& >").Replace(src), in)
+			return a.script(strings.NewReplacer("$((", "$((", "((", "( (", "&>", "& >", "[[", `\[[`, "function", `\function`, "select ", `\select `).Replace(src), in)
 		})
 	}
-	// The parser joins lines after a comment that ends in a backslash. Bash does not.
-	src = a.endComments(src)
-
 	outer := a.src
 	a.src = src
 	p := a.newParser(src)
-	out, failed := outcome{ok: in}, false
-	for s, err := range p.StmtsSeq(p) {
-		switch {
-		case failed:
-		case err != nil:
-			a.syntaxError(err)
-			failed = true
-		default:
-			out = a.stmt(s, out.all())
-			a.after = ";"
-			if a.over {
-				p.text.Reset("")
-			}
-		}
+	if p.a, p.out, p.failed = a, (outcome{ok: in}), false; p.yield == nil {
+		p.yield = p.follow
 	}
+	p.StmtsSeq(&p.text)(p.yield)
+	out := p.out
+	p.a, p.out = nil, outcome{}
 	parsers.Put(p)
 	a.src = outer
 	return out
 }
 
+func (p *parser) follow(s *syntax.Stmt, err error) bool {
+	switch a := p.a; {
+	case p.failed:
+	case err != nil:
+		a.syntaxError(err)
+		p.failed = true
+	default:
+		p.out = a.stmt(s, p.out.all())
+		if a.after = ";"; a.over {
+			p.text.Reset("")
+		}
+	}
+	return true
+}
+
 func (a *analyzer) syntaxError(err error) {
-	if errors.Is(err, errTooDeep) {
-		a.limit(tooDeep)
+	if strings.Contains(err.Error(), "nesting is deeper") {
+		a.limit(tooDeep + ", or chains more than 10,000 commands")
 		return
 	}
 	if !a.dash { // dash stops there too, and bash's reading stands
 		a.unreadable("it does not parse ("+err.Error()+")", "")
 	}
-}
-
-// endComments blanks the backslash at the end of a comment.
-func (a *analyzer) endComments(src string) string {
-	const rounds = 8 // a repair can reveal a further comment
-	for range rounds {
-		if !strings.Contains(src, "\\\n") || !strings.Contains(src, "#") {
-			return src
-		}
-		p := a.newParser(src + "\n:") // a statement for the last comments to belong to
-		syntax.KeepComments(true)(p.Parser)
-		fixed := []byte(src)
-		for s, err := range p.StmtsSeq(p) {
-			if err == nil {
-				blankBackslashes(s, fixed)
-			}
-		}
-		syntax.KeepComments(false)(p.Parser)
-		parsers.Put(p)
-		if string(fixed) == src {
-			return src
-		}
-		src = string(fixed)
-	}
-	a.unreadable("its comments cannot be told from its code", "")
-	return src
-}
-
-func blankBackslashes(s *syntax.Stmt, src []byte) {
-	depth := 0
-	syntax.Walk(s, func(n syntax.Node) bool {
-		if c, ok := n.(*syntax.Comment); ok && strings.HasSuffix(c.Text, "\\\n") {
-			if at := int(c.Hash.Offset()) + len(c.Text) - 1; at < len(src) && src[at] == '\\' {
-				src[at] = ' '
-			}
-		}
-		if n == nil {
-			depth--
-			return false
-		}
-		if depth == maxFrames {
-			return false
-		}
-		depth++
-		return true
-	})
 }
 
 // gapVariable, followed by a gap's tag, names a variable whose value is that gap.
@@ -183,7 +125,7 @@ func (a *analyzer) document(text string) {
 		return
 	}
 	p := a.newParser(text)
-	w, err := p.Document(p)
+	w, err := p.Document(&p.text)
 	parsers.Put(p)
 	if err != nil {
 		a.syntaxError(err)
