@@ -19,12 +19,17 @@ type Workspace struct {
 	Files []string
 	// Sources are the user's and the folder's settings that the gate reads.
 	Sources []Source
+	// Planning is set if the gate, or one above it, is in plan mode.
+	Planning bool
 }
 
 // Workspace returns where the gate's calls run.
 func (g *Gate) Workspace() Workspace {
 	s := g.state.Load()
 	ws := Workspace{Dir: g.env.Dir, Home: g.env.Home, Config: g.places.Config, Env: slices.Concat(g.opts.Env, s.settings.Env), Sources: g.sources()}
+	for at := g; at != nil; at = at.parent {
+		ws.Planning = ws.Planning || at.modeIn(s) == Plan
+	}
 	for _, f := range s.files {
 		ws.Files = append(ws.Files, f.Name)
 	}

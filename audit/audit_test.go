@@ -65,6 +65,7 @@ func TestRedaction(t *testing.T) {
 	for call, want := range map[string]string{
 		"API_KEY=hunter2 DEBUG=1 make":                                       "API_KEY=REDACTED DEBUG=1 make",
 		`export DB_PASSWORD="hunter2 b"; ls`:                                 `export DB_PASSWORD="REDACTED"; ls`,
+		"grep 'Bash(gh auth:*)' a":                                           "grep 'Bash(gh auth:*)' a",
 		`curl -H "Authorization: Bearer hunter2" -u me:hunter2 a.test`:       `curl -H "Authorization: Bearer REDACTED" -u me:REDACTED a.test`,
 		`curl -H 'X-Api-Key: hunter2' -d '{"password":"hunter2"}' a.b`:       `curl -H 'X-Api-Key: REDACTED' -d '{"password":"REDACTED"}' a.b`,
 		`curl -d "{\"token\": \"hunter2\"}" a.test`:                          `curl -d "{\"token\": \"REDACTED\"}" a.test`,

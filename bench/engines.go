@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -131,7 +132,12 @@ func parallel(s *stage) {
 			wg.Wait()
 		}
 	}
-	t := medians(in(1), in(2))
-	header("One goroutine", "Two", "Gain")
-	row(show(t[0]/calls), show(t[1]/calls), ratio(t[0], t[1]))
+	header("Heap of the program", "One goroutine", "Two", "Gain")
+	// With a small heap, one goroutine already keeps the second core busy collecting garbage.
+	for _, size := range []int{0, 64} {
+		ballast := make([]byte, size<<20)
+		t := medians(in(1), in(2))
+		row(fmt.Sprintf("%d MiB more", len(ballast)>>20), show(t[0]/calls), show(t[1]/calls), ratio(t[0], t[1]))
+		runtime.KeepAlive(ballast)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/callgate/callgate/agent"
 	"github.com/callgate/callgate/agent/agenttest"
 	"github.com/callgate/callgate/internal/fixture"
+	"github.com/callgate/callgate/sandbox"
 )
 
 // told runs an agent whose model makes these calls, and returns what it is told of each.
@@ -54,6 +55,12 @@ func TestPlanModeIsReadOnly(t *testing.T) {
 	told := p.told(callgate.Options{PermissionMode: callgate.Plan}, "git status --short", "sort notes.txt")
 	fixture.Contains(t, told[0], "Read-only file system", "plan mode")
 	fixture.Contains(t, told[1], "old notes")
+
+	child, err := p.Gate(callgate.Options{PermissionMode: callgate.Plan}).Child(callgate.Subagent{PermissionMode: callgate.AcceptEdits})
+	fixture.Equal(t, err, nil)
+	plan, err := sandbox.Describe(child, sandbox.Options{DeniesOnly: true})
+	fixture.Equal(t, err, nil)
+	fixture.Equal(t, plan.Places[0].Access, sandbox.ReadOnly)
 	fixture.Equal(t, p.changes(before), "")
 }
 

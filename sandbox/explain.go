@@ -48,10 +48,14 @@ func (p *Plan) explain(line string) string {
 		}
 	}
 	switch {
-	case says("read-only file system", "erofs") && p.planning:
+	case says("read-only file system", "erofs") && p.ws.Planning:
 		return "all files are read-only: plan mode"
 	case says("read-only file system", "erofs"):
 		return "a path is read-only: it is denied, protected or outside the working directories"
+	case says("(publickey", "host key verification"):
+		if access, why := p.access(paths.Real(p.ws.Home + "/.ssh")); access == Hidden {
+			return "~/.ssh is hidden: " + why
+		}
 	case says("no new privileges", "must be owned by uid 0", "bad owner or permissions"):
 		return "in the sandbox, no program can gain privileges, and other users' files belong to nobody"
 	case p.opts.DeniesOnly:

@@ -32,7 +32,7 @@ func (p *Plan) guard(name, why string, cover bool) {
 }
 
 func (p *Plan) markGuarded() {
-	if p.planning || p.settings.Is("filesystem.disabled", true) {
+	if p.ws.Planning || p.settings.Is("filesystem.disabled", true) {
 		return
 	}
 	// The folder is guarded, not its files: saving a file replaces it, which would take a cover off.

@@ -22,7 +22,7 @@ func (p *Plan) confinesWrites() bool {
 }
 
 func (p *Plan) markWritable() {
-	if p.planning {
+	if p.ws.Planning {
 		return
 	}
 	for _, dir := range p.dirs {
@@ -213,7 +213,7 @@ func (p *Plan) scratchVariables(env []string) (set []string) {
 		return nil
 	}
 	temp := memoryTemp
-	if p.opts.TempDir != "" && !p.planning {
+	if p.opts.TempDir != "" && !p.ws.Planning {
 		temp = p.opts.TempDir
 	}
 	set = []string{"TMPDIR=" + temp}

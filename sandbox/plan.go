@@ -54,7 +54,6 @@ type Plan struct {
 	policy   *policy.Policy
 	settings *callgate.SandboxSettings
 	ws       callgate.Workspace
-	planning bool
 	// dirs are the working directories, resolved.
 	dirs     []string
 	resolver paths.Resolver
@@ -80,7 +79,7 @@ type mark struct {
 const maxPlaces = 2000
 
 func newPlan(gate *callgate.Gate, opts Options) *Plan {
-	p := &Plan{opts: opts, policy: gate.Policy(), settings: gate.SandboxSettings(), ws: gate.Workspace(), planning: gate.Mode() == callgate.Plan, marks: map[string]*mark{}}
+	p := &Plan{opts: opts, policy: gate.Policy(), settings: gate.SandboxSettings(), ws: gate.Workspace(), marks: map[string]*mark{}}
 	for _, dir := range append([]string{p.ws.Dir}, p.policy.Config().Directories...) {
 		p.dirs = append(p.dirs, p.resolver.Real(dir))
 	}
@@ -105,7 +104,7 @@ func Describe(gate *callgate.Gate, opts Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if opts.DeniesOnly && !p.planning && !denies {
+	if opts.DeniesOnly && !p.ws.Planning && !denies {
 		return p, nil // with nothing to enforce, the command runs as it is
 	}
 	p.markGuarded()
@@ -145,7 +144,7 @@ func (p *Plan) access(name string) (Access, string) {
 	if frozen == "" && grant != "" {
 		return Writable, grant
 	}
-	if p.planning {
+	if p.ws.Planning {
 		return ReadOnly, "plan mode"
 	}
 	return ReadOnly, cmp.Or(frozen, reopen, "it is outside the working directories")

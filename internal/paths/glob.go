@@ -23,7 +23,7 @@ type Globber struct {
 }
 
 // Glob returns the paths that pattern matches from dir, spelt as the shell
-// would spell them. All calls on one Globber share [MaxEntries].
+// would spell them. All calls on one Globber share maxEntries.
 func (g *Globber) Glob(dir, pattern string) ([]string, error) {
 	found := []string{""}
 	segments := strings.Split(pattern, "/")
@@ -32,8 +32,8 @@ func (g *Globber) Glob(dir, pattern string) ([]string, error) {
 		var next []string
 		for _, prefix := range found {
 			next = g.step(next, dir, prefix, segment, last)
-			if g.entries > MaxEntries {
-				return nil, ErrTooMany
+			if g.entries > maxEntries {
+				return nil, errTooMany
 			}
 		}
 		found = next
@@ -65,7 +65,7 @@ func (g *Globber) step(found []string, dir, prefix, segment string, last bool) [
 	for _, child := range children {
 		switch name := child.Name(); {
 		case !g.match(segment, name):
-		case deep && child.IsDir() && g.entries <= MaxEntries:
+		case deep && child.IsDir() && g.entries <= maxEntries:
 			if last {
 				found = append(found, prefix+name)
 			}

@@ -17,8 +17,8 @@ const maxLinks = 40
 // MaxLength is twice the longest path that Linux takes.
 const MaxLength = 8192
 
-// ErrLoop is returned for a path whose symbolic links never end.
-var ErrLoop = errors.New("too many levels of symbolic links")
+// errLoop is returned for a path whose symbolic links never end.
+var errLoop = errors.New("too many levels of symbolic links")
 
 // IsAbs reports whether p does not depend on the current folder.
 func IsAbs(p string) bool { return strings.HasPrefix(p, "/") || filepath.IsAbs(p) }
@@ -106,7 +106,7 @@ func (r *Resolver) Resolve(p string) (string, error) {
 			continue
 		}
 		if links++; links > maxLinks {
-			return "", ErrLoop
+			return "", errLoop
 		}
 		if IsAbs(target) {
 			done, target = r.start(target)

@@ -9,12 +9,12 @@ import (
 	"github.com/callgate/callgate/effect"
 )
 
-// MaxEntries bounds the directory entries that one decision looks at. A large
+// maxEntries bounds the directory entries that one decision looks at. A large
 // node_modules folder has about a third as many.
-const MaxEntries = 500_000
+const maxEntries = 500_000
 
-// ErrTooMany is returned when a walk passes [MaxEntries].
-var ErrTooMany = errors.New("more than 500,000 files would have to be looked at")
+// errTooMany is returned when a walk passes maxEntries.
+var errTooMany = errors.New("more than 500,000 files would have to be looked at")
 
 // An Entry is a file or folder that a walk has reached.
 type Entry struct {
@@ -37,7 +37,7 @@ type Walker struct {
 
 // Walk visits what tree reaches below the resolved folder root, until visit returns
 // false. It keeps out of a folder for which prune reports true, unless links are
-// opened, as those may lead anywhere. All walks of one Walker share [MaxEntries].
+// opened, as those may lead anywhere. All walks of one Walker share maxEntries.
 func (w *Walker) Walk(root string, tree *effect.Tree, prune, visit func(Entry) bool) error {
 	w.tree, w.entered = tree, nil
 	all := tree.Filter == nil
@@ -66,8 +66,8 @@ func (w *Walker) folder(dir Entry, all bool, prune, visit func(Entry) bool) erro
 		return nil
 	}
 	children, _ := List(dir.Real) // what cannot be listed is not reached either
-	if w.Entries += len(children); w.Entries > MaxEntries {
-		return ErrTooMany
+	if w.Entries += len(children); w.Entries > maxEntries {
+		return errTooMany
 	}
 	slices.SortFunc(children, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	for _, child := range children {

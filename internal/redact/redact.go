@@ -204,7 +204,7 @@ func namedValue(text, name string, at int) (from, to int) {
 	return valueAt(text, len(text)-len(rest))
 }
 
-// valueAt returns the bounds of the word or quoted string at an offset. A variable or a substitution is no secret.
+// valueAt returns the bounds of the word or quoted string at an offset. A variable, a substitution or a rule's wildcard is no secret.
 func valueAt(text string, at int) (from, to int) {
 	stops := " \t\r\n\"'`;&|)<>\\"
 	if strings.HasPrefix(text[at:], `\"`) {
@@ -216,7 +216,7 @@ func valueAt(text string, at int) (from, to int) {
 	if length < 0 {
 		length = len(text) - at
 	}
-	if value := text[at : at+length]; strings.HasPrefix(value, "$") && stops[0] != '\'' || strings.Contains(value, "$(") {
+	if value := text[at : at+length]; value == "*" || strings.HasPrefix(value, "$") && stops[0] != '\'' || strings.Contains(value, "$(") {
 		return 0, 0
 	}
 	return at, at + length

@@ -9,6 +9,7 @@ import (
 	"github.com/callgate/callgate"
 	"github.com/callgate/callgate/effect"
 	"github.com/callgate/callgate/internal/builtin"
+	"github.com/callgate/callgate/internal/paths"
 	"github.com/callgate/callgate/internal/settings"
 	"github.com/callgate/callgate/internal/shell"
 	"github.com/callgate/callgate/policy"
@@ -50,7 +51,7 @@ func ReadSuite(name string) (suite Suite, _ error) {
 		switch word = strings.ToLower(strings.TrimSuffix(word, ":")); {
 		case word == "" || word[0] == '#':
 		case word == "settings":
-			suite.Settings = path.Join(path.Dir(name), rest)
+			suite.Settings = path.Clean(paths.Join(path.Dir(name), rest))
 		case word == "mode":
 			if mode, err = effect.ParseMode(rest); err != nil {
 				return suite, at.Problemf("%v", err)

@@ -30,7 +30,7 @@ func (e *Editor) Add(key []string, items ...string) {
 
 // Append appends JSON text to an array, and makes the array if need be.
 func (e *Editor) Append(key []string, item string) {
-	e.SetDefault(key, "[]")
+	e.setDefault(key, "[]")
 	if array, _ := e.array(key); array != nil {
 		e.insert(array, item)
 	}
@@ -86,7 +86,7 @@ func (e *Editor) Set(key []string, value string) {
 		return
 	}
 	last := len(key) - 1
-	e.SetDefault(key[:last], "{}")
+	e.setDefault(key[:last], "{}")
 	if parent := e.find(key[:last]); parent != nil && parent.Value.Kind() == '{' {
 		e.insert(parent, Quote(key[last])+": "+value)
 	} else if parent != nil {
@@ -94,8 +94,8 @@ func (e *Editor) Set(key []string, value string) {
 	}
 }
 
-// SetDefault is Set for a key that is absent or null.
-func (e *Editor) SetDefault(key []string, value string) {
+// setDefault is Set for a key that is absent or null.
+func (e *Editor) setDefault(key []string, value string) {
 	if v := e.find(key); e.err == nil && (v == nil || isNull(v)) {
 		e.Set(key, value)
 	}

@@ -153,6 +153,9 @@ func (p Places) Flag(value string) (*File, error) {
 	if err == nil {
 		f.Root = path.Dir(name)
 	}
+	if err == nil && f.Keys == nil && name != os.DevNull { // as a failed download leaves it
+		f.Warnings = append(f.Warnings, effect.Position{File: name}.Problemf("it holds no settings"))
+	}
 	return f, err
 }
 

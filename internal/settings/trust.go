@@ -115,7 +115,7 @@ func (p Places) SetTrust(trusted bool) error {
 		return fmt.Errorf("%s holds all your projects, so it is never recorded as trusted: use --trust for one run", key)
 	}
 	return Save(p.TrustFile(), 0o600, func(e *Editor) {
-		e.SetDefault([]string{"version"}, trustVersion)
+		e.setDefault([]string{"version"}, trustVersion)
 		if trusted {
 			e.Add([]string{"folders"}, key)
 		} else {
