@@ -65,6 +65,9 @@ func (c *call) changeDir() {
 	if len(c.operands) > 0 {
 		to = c.operands[0]
 	}
+	if to == "-" || before.get("CDPATH") != nil { // it prints where it goes
+		c.print(effect.GapWords)
+	}
 	if to == "-" {
 		to = strings.Join(c.parameter("OLDPWD"), " ")
 	}
@@ -75,6 +78,7 @@ func (c *call) changeDir() {
 	}
 	c.path(effect.Enter, to)
 	dir := locate(c.dir, to)
+	sure := c.cmd.Class == harmless && !c.removes && effect.Known(dir) && paths.IsDir(dir)
 	if effect.Known(dir) {
 		// bash tries the path with ".." taken out, and then the path as it stands.
 		if clean := path.Clean(dir); c.has("-P") || clean != dir && !paths.IsDir(clean) && paths.IsDir(dir) {
@@ -89,7 +93,7 @@ func (c *call) changeDir() {
 		c.print(effect.GapWords)
 	}
 	c.result = &outcome{ok: only(c.st)}
-	if c.cmd.Class != harmless || c.removes || !effect.Known(dir) || !paths.IsDir(dir) {
+	if !sure {
 		c.result.fail = only(before)
 	}
 }
