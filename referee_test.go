@@ -75,6 +75,7 @@ while read -r ‹var›; do ‹simple›; ‹set›; done <<< ‹prog›
 until ‹set›; do break; done
 case ‹word› in p1) ‹cmd› ;; p*) ‹set› ;& *) ‹cmd› ;; esac
 f() { local ‹var›=‹prog›; ‹simple›; ‹set›; }; f ‹word›
+h() { ‹set›; ‹test› && local ‹var›; ‹set›; ‹simple›; }; h
 g() { ‹set›; ‹test› && return; ‹set›; "$@"; }; g ‹prog› ‹word›
 eval ‹'cmd›
 eval ‹prog› ‹word›

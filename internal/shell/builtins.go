@@ -184,11 +184,8 @@ func (c *call) declare() {
 	exports := name == "export" || c.has("-x")
 	for _, operand := range c.operands {
 		variable, value, valued := strings.Cut(operand, "=")
-		if c.locals != nil && name != "export" && name != "readonly" && !c.has("-g") {
-			c.locals = append(c.locals, variable)
-			if !valued && !exports {
-				c.assign(variable)
-			}
+		if c.calls > 0 && name != "export" && name != "readonly" && !c.has("-g") {
+			c.localize(variable, !valued && !exports)
 		}
 		if strings.HasPrefix(value, "(") || c.has("-i", "-n") {
 			c.evaluated(value)

@@ -62,24 +62,31 @@ func (a *analyzer) simple(s *syntax.Stmt, x *syntax.CallExpr, first int) outcome
 	if a.notes.patterned {
 		a.unreadable("the program is chosen by a pattern", w.text)
 	}
-	before := a.st
-	for _, assign := range x.Assigns {
+	before := make([]*state, len(x.Assigns)) // what expanding a value sets does last
+	for i, assign := range x.Assigns {
 		name, value := assign.Name.Value, a.expandString(assign.Value)
 		if assign.Append {
 			value = effect.GapWords
 		}
-		w.assigns = append(w.assigns, name+"="+value)
+		before[i], w.assigns = a.st, append(w.assigns, name+"="+value)
 		a.export(name, value, !inert(name, value))
 	}
 	out, defined := a.callDefined(args)
 	if !defined {
 		out = a.run(args, w)
 	}
-	for _, assign := range x.Assigns {
-		out = out.each(func(st *state) *state { return st.restore(assign.Name.Value, before) })
+	kept := out
+	for i, assign := range slices.Backward(x.Assigns) {
+		out = out.each(func(st *state) *state { return st.restore(assign.Name.Value, before[i]) })
+	}
+	if a.posix && listed(specialBuiltins, args[0]) {
+		return out.union(kept)
 	}
 	return out
 }
+
+// specialBuiltins keep the assignments before them in sh, though not in bash.
+const specialBuiltins = ": . break continue eval exec return set shift times trap unset"
 
 func testsForEmpty(words []*syntax.Word) bool {
 	if len(words) < 3 || len(words) > 4 || len(words[0].Parts) != 1 {

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -54,17 +55,48 @@ func (a *analyzer) callDefined(args []string) (out outcome, defined bool) {
 }
 
 func (a *analyzer) callFunction(fn *function, args []string) outcome {
-	caller, src, locals, jumps := a.st, a.src, a.locals, len(a.jumps)
+	caller, src, jumps := a.st, a.src, len(a.jumps)
 	a.setArguments(args)
-	a.src, a.locals = fn.scope.src, []string{positional}
+	a.src = fn.scope.src
+	a.calls++
 	fn.called, fn.running = true, true
 	out := a.stmt(fn.body, only(a.st))
-	fn.running = false
 	out = out.union(both(states{}.add(a.jumps[jumps:]...)))
-	for _, name := range a.locals {
-		out = out.each(func(st *state) *state { return st.restore(name, caller) })
+	out = out.each(func(st *state) *state { return a.dropLocals(st, caller) })
+	fn.running = false
+	a.calls--
+	a.src, a.jumps = src, a.jumps[:jumps]
+	return out
+}
+
+// frame begins the names of the bindings that mark the running function's local variables.
+func (a *analyzer) frame() string { return localPrefix + strconv.Itoa(a.calls) + " " }
+
+// localize makes a variable local to the running function. If empty is set, a new one starts without a value.
+func (a *analyzer) localize(name string, empty bool) {
+	switch mark := a.st.get(a.frame() + name); {
+	case mark == nil:
+		if a.bind(binding{name: a.frame() + name, outer: a.st}); empty {
+			a.assign(name)
+		}
+	case mark.outer == nil && empty:
+		a.assign(name, unknownValue...)
 	}
-	a.src, a.locals, a.jumps = src, locals, a.jumps[:jumps]
+}
+
+// dropLocals returns the state after the running function ends in st.
+func (a *analyzer) dropLocals(st, caller *state) *state {
+	frame := a.frame()
+	out := st.keep(func(b binding) bool { return !strings.HasPrefix(b.name, frame) }).restore(positional, caller)
+	for _, mark := range st.vars {
+		switch name, local := strings.CutPrefix(mark.name, frame); {
+		case !local || !a.spend(1+len(st.vars)/32, 0):
+		case mark.outer != nil:
+			out = out.restore(name, mark.outer)
+		default:
+			out = out.with(binding{name: name}.join(st.get(name)).join(caller.get(name)).join(nil))
+		}
+	}
 	return out
 }
 

@@ -26,6 +26,10 @@ func (x *expansion) paramExp(p *syntax.ParamExp, escapable string) {
 	} else {
 		values = x.transform(p, values)
 	}
+	if x.split && !inQuotes && len(values) > 1 {
+		// The items are joined and split again, which makes empty fields where the separator is not blank.
+		each = strings.TrimSpace(x.joiner()) == ""
+	}
 	if !each {
 		x.value(strings.Join(values, x.joiner()), inQuotes)
 		return

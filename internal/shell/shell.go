@@ -39,7 +39,7 @@ type analyzer struct {
 	seq, pipelines      int
 	after               string   // the operator before the next command
 	jumps               []*state // states in which break, continue or return ran
-	locals              []string
+	calls               int      // functions that are running
 	functions           []*function
 	traps               []deferred
 	exits               states

@@ -16,9 +16,11 @@ type state struct {
 // A binding is a variable. Other things that the shell remembers are bindings
 // too, under names that no variable can have.
 type binding struct {
-	name     string
-	values   []string
-	fn       *function
+	name   string
+	values []string
+	fn     *function
+	// outer is the state before a variable became local. It is nil if there may be several.
+	outer    *state
 	exported bool
 	// risky is set if the value can change what later programs do.
 	risky bool
@@ -32,6 +34,7 @@ const (
 	functionPrefix = " function "
 	aliasPrefix    = " alias "
 	constantPrefix = " readonly "
+	localPrefix    = " local "
 	optionPrefix   = " shopt "
 )
 
@@ -74,7 +77,7 @@ func (s *state) restore(name string, old *state) *state {
 func (s *state) in(dir string) *state { return &state{dir: dir, vars: s.vars} }
 
 func (b binding) equal(c binding) bool {
-	return b.name == c.name && b.fn == c.fn && b.exported == c.exported && b.risky == c.risky && slices.Equal(b.values, c.values)
+	return b.name == c.name && b.fn == c.fn && b.outer == c.outer && b.exported == c.exported && b.risky == c.risky && slices.Equal(b.values, c.values)
 }
 
 func (s *state) equal(t *state) bool {

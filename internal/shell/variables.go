@@ -110,33 +110,36 @@ func (a *analyzer) riskyVariables() (set []string) {
 // assignment follows NAME=value, NAME+=value, NAME[i]=value and NAME=(…).
 func (a *analyzer) assignment(x *syntax.Assign) {
 	name := x.Name.Value
-	var values []string
-	if old := a.st.get(name); old != nil {
-		values = slices.Clone(old.values)
-	} else if x.Append && x.Array == nil {
-		values = slices.Clone(a.parameter(name))
-	}
+	// The right side comes first, since expanding it can set the variable.
+	values := unknownValue
 	switch {
 	case x.Array != nil:
-		if !x.Append {
-			values = nil
-		}
-		values = a.array(values, x.Array)
+		values = a.array(x.Array)
 	case x.Index != nil:
 		a.arithmetic(x.Index)
 		a.expandValue(x.Value)
-		values = unknownValue
-	case len(values) == 0:
-		values = []string{a.expandValue(x.Value)}
-	case x.Append:
-		values[0] += a.expandValue(x.Value)
 	default:
-		values[0] = a.expandValue(x.Value)
+		values = []string{a.expandValue(x.Value)}
+	}
+	var old []string
+	if b := a.st.get(name); b != nil {
+		old = b.values
+	} else if x.Append && x.Array == nil {
+		old = a.parameter(name)
+	}
+	switch {
+	case len(old) == 0 || x.Index != nil:
+	case x.Array == nil && x.Append:
+		values = slices.Concat([]string{old[0] + values[0]}, old[1:])
+	case x.Array == nil:
+		values = slices.Concat(values, old[1:])
+	case x.Append && !slices.ContainsFunc(x.Array.Elems, func(e *syntax.ArrayElem) bool { return e.Index != nil }):
+		values = slices.Concat(old, values)
 	}
 	a.assign(name, values...)
 }
 
-func (a *analyzer) array(values []string, x *syntax.ArrayExpr) []string {
+func (a *analyzer) array(x *syntax.ArrayExpr) (values []string) {
 	sparse := false
 	for _, elem := range x.Elems {
 		if elem.Index != nil {
