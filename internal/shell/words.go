@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -328,6 +329,9 @@ func (a *analyzer) substitute(p *syntax.CmdSubst) string {
 }
 
 func (a *analyzer) subshellOutput(list []*syntax.Stmt) string {
+	if semicolonAfterDocument(list) {
+		a.unreadable("bash 5.2 drops a semicolon that follows a here-document within a substitution", "")
+	}
 	after, notes := a.after, a.notes
 	text := a.capture(func() outcome {
 		a.after = ""
@@ -341,4 +345,27 @@ func (a *analyzer) subshellOutput(list []*syntax.Stmt) string {
 	})
 	a.after, a.notes = after, notes
 	return text
+}
+
+// semicolonAfterDocument reports whether "git; push" in list might run as one command.
+func semicolonAfterDocument(list []*syntax.Stmt) bool {
+	document, semicolon := uint(math.MaxUint), uint(0)
+	for _, s := range list {
+		syntax.Walk(s, func(node syntax.Node) bool {
+			switch x := node.(type) {
+			case *syntax.Word:
+				return false // a substitution within is looked at in its turn
+			case *syntax.Stmt:
+				if x.Semicolon.IsValid() && !x.Background {
+					semicolon = max(semicolon, x.Semicolon.Offset())
+				}
+			case *syntax.Redirect:
+				if x.Op == syntax.Hdoc || x.Op == syntax.DashHdoc {
+					document = min(document, x.OpPos.Offset())
+				}
+			}
+			return true
+		})
+	}
+	return semicolon > document
 }
