@@ -9,13 +9,13 @@ import (
 )
 
 // medians times functions in turn, in rounds of about 20 ms each, so that a
-// change in the machine's load falls on all. Collecting garbage is part of a function's time.
+// change in the machine's load falls on all. Each pays for collecting its own garbage, and not another's.
 func medians(funcs ...func()) []time.Duration {
 	const round, rounds, budget = 20 * time.Millisecond, 31, 6 * time.Second
 	samples, start := make([][]time.Duration, len(funcs)), time.Now()
-	runtime.GC()
 	for r := 0; r < rounds && (r < 3 || time.Since(start) < budget); r++ {
 		for i, f := range funcs {
+			runtime.GC()
 			n, began := 0, time.Now()
 			for batch := 1; time.Since(began) < round; batch = max(1, n/4) {
 				for range batch {
