@@ -77,6 +77,21 @@ case ‹word› in p1) ‹cmd› ;; p*) ‹set› ;& *) ‹cmd› ;; esac
 f() { local ‹var›=‹prog›; ‹simple›; ‹set›; }; f ‹word›
 h() { ‹set›; ‹test› && local ‹var›; ‹set›; ‹simple›; }; h
 g() { ‹set›; ‹test› && return; ‹set›; "$@"; }; g ‹prog› ‹word›
+k() { ‹set›; return; }; ‹var›=‹prog› k; ‹simple›
+m() { local ‹var›=‹prog›; n; ‹simple›; }; n() { ‹set›; }; m
+‹var›=‹prog› eval ‹'cmd›
+for ((i = 0; i < 2; i++)); do ‹simple›; ‹set›; done
+for ‹var›; do ‹simple›; done
+for i in 1 2; do for j in 1 2; do ‹set›; ‹test› && continue 2; ‹set›; done; ‹set›; done
+case ‹word› in *) ‹set› ;;& p?) ‹set› ;; esac
+{ ‹set›; } < missing
+{ ‹set›; } > /dev/null 2>&1
+{ ‹set›; } | :
+time ‹set›
+env ‹var›=‹prog› bash -c ‹'simple›
+env -u ‹var› sh -c ‹'simple›
+sh -c ‹'simple› ‹prog› ‹prog› ‹word›
+. <(echo ‹'simple›) ‹prog›
 eval ‹'cmd›
 eval ‹prog› ‹word›
 bash -c ‹'cmd›
@@ -97,7 +112,7 @@ echo ‹word› ‹word› | xargs ‹batch› ‹prog›
 echo ‹prog› | xargs -I% env % x
 find . -name 'f1' -exec ‹prog› ‹word› \;`),
 		"‹simple› # ‹prog› \\\n‹simple›", "{ : <<EOF\n$( ‹simple› )\nEOF\n}", "{ bash <<'EOF'\n‹simple›\nEOF\n}", "‹prog› \\\n ‹word›"),
-	"simple": {"‹prog› ‹word›", "‹prog› ‹word› ‹word›", "‹var›=‹word› ‹prog› ‹word›", "‹wrap› ‹prog› ‹word›", "‹prog› ‹word› 2>/dev/null", "$a $b", `"$@"`, `"${l[@]}"`, "p1 $a $b *"},
+	"simple": {"‹prog› ‹word›", "‹prog› ‹word› ‹word›", "‹var›=‹word› ‹prog› ‹word›", "‹wrap› ‹prog› ‹word›", "‹prog› ‹word› 2>/dev/null", "$a $b", `"$@"`, `"${l[@]}"`, "p1 $a $b *", "p1 x=~"},
 	"wrap":   {"env", "command", "time", "nice -n1", "timeout 9", "env X=1 nohup", "eval"},
 	"prog": alternatives(`
 p1
@@ -128,6 +143,33 @@ a\ b
 "$a-$b"
 $a$b
 ${#a}
+${a^}
+${a//p/q}
+${a/p}
+${a: -1}
+${a@Q}
+${a+"$b"}
+${a:+$b $c}
+${c:-"$@"}
+${c:-~}
+${c:=x y}
+"${l[@]/p/q}"
+"x${l[@]}y"
+"x$@"
+$*
+"$*"
+${l[*]}
+${l[-1]}
+${l[@]:1}
+${2-x}
+"${l[@]:-x}"
+$_
+$'a\tb'
+$"x"
+{x,$a}
+{a..c}
+[f]1
+f[!1]
 ${a:1}
 ${a^^}
 ${a#p}
@@ -176,6 +218,32 @@ read ‹var› <<< ‹prog›
 printf -v ‹var› %s ‹prog›
 : ${c:=p2}
 IFS=2
+IFS=
+IFS=' p'
+unset IFS
+unset 'l[0]'
+unset l
+l=‹prog›
+l=()
+a=(‹word› ‹prog›)
+a=$b b=$a
+declare -a l=(‹prog› ‹word›)
+declare -g ‹var›=‹prog›
+declare ‹var›
+export ‹var›
+export -n ‹var›
+export a=‹prog› b=$a
+export ‹var›+=‹word›
+set -a
+set -f
+shift 2
+read a b <<< ‹word›
+read -a l <<< ‹word›
+mapfile -t l <<< ‹prog›
+printf -v ‹var› '%s-%s' ‹word›
+(( c = 1 ))
+: $((c++))
+[[ ${c:=p2} ]]
 shopt -s nullglob dotglob`),
 	"var":   {"a", "b", "c"},
 	"test":  {"true", "false", "p1", "p2", "[ -f f1 ]", "[[ $a == p1 ]]", "cd ‹dir›"},

@@ -44,7 +44,7 @@ func (a *analyzer) assignNumber(target syntax.ArithmExpr) {
 		return
 	}
 	if name := w.Lit(); name != "" {
-		a.assign(name, effect.GapNumber)
+		a.assignFirst(name, effect.GapNumber)
 	} else if p, ok := w.Parts[0].(*syntax.ParamExp); ok && p.Param != nil && p.Index != nil {
 		a.assign(p.Param.Value, effect.GapWords)
 	} else {
@@ -73,7 +73,7 @@ func (a *analyzer) operand(text string) {
 			}
 		}
 		if assigns && syntax.ValidName(name) {
-			a.assign(name, effect.GapNumber)
+			a.assignFirst(name, effect.GapNumber)
 		}
 	}
 }

@@ -185,7 +185,10 @@ func (c *call) declare() {
 	for _, operand := range c.operands {
 		variable, value, valued := strings.Cut(operand, "=")
 		if c.calls > 0 && name != "export" && name != "readonly" && !c.has("-g") {
-			c.localize(variable, !valued && !exports)
+			c.localize(variable, valued || exports)
+		}
+		if c.has("-g") && c.unshadow(variable) {
+			value = effect.GapWords
 		}
 		if strings.HasPrefix(value, "(") || c.has("-i", "-n") {
 			c.evaluated(value)
@@ -193,15 +196,19 @@ func (c *call) declare() {
 		}
 		switch {
 		case exports && syntax.ValidName(variable):
+			unset := false
 			if !valued {
-				value = strings.Join(c.parameter(variable), " ")
+				first := element(c.parameter(variable), "0", 0)
+				value, unset = strings.Join(first, ""), len(first) == 0
 			}
 			if !inert(variable, value) {
 				c.cmd.Class = changes
 			}
-			c.export(variable, value, c.steers(variable, value))
+			if c.export(variable, value, c.steers(variable, value)); unset {
+				c.bind(binding{name: variable, exported: true})
+			}
 		case valued || !syntax.ValidName(variable):
-			c.assign(variable, value)
+			c.assignFirst(variable, value)
 		}
 	}
 	// References, attributes and constants alter what later assignments do.
@@ -225,7 +232,11 @@ func (c *call) unset() {
 			c.bind(binding{name: functionPrefix + name, values: unknownValue})
 		case name == "IFS":
 			c.st = c.st.restore(name, &state{})
-		case !c.has("-f"):
+		case c.has("-f"):
+		case c.calls > 0 && c.st.get(c.frame()+name) == nil: // it may uncover a caller's value
+			c.unshadow(name)
+			c.assign(name, unknownValue...)
+		default:
 			c.assign(name)
 		}
 	}
@@ -236,6 +247,7 @@ func (c *call) readLine() {
 	if len(targets) == 0 {
 		targets = []string{"REPLY"}
 	}
+	before := c.st
 	for _, name := range targets {
 		c.assign(name, effect.GapWords)
 	}
@@ -243,7 +255,8 @@ func (c *call) readLine() {
 	line := strings.TrimSuffix(c.stdin.text, "\n")
 	plain := line != "" && effect.Known(line) && !strings.ContainsAny(line, " \t\n\\") && !c.has("-d") && c.st.get("IFS") == nil
 	if len(c.operands) == 1 && !c.has("-u", "-n", "-N") && (isFound(line) || line == effect.GapNumber || plain) {
-		c.assign(targets[0], line)
+		c.st = before
+		c.assignFirst(targets[0], line)
 	}
 	c.result = &outcome{only(c.st), only(ended)}
 }
@@ -292,9 +305,14 @@ func (c *call) set() {
 		}
 		letters, named := strings.CutSuffix(word[1:], "o")
 		if named && len(words) > 1 {
-			if words = words[1:]; !listed(quiet, words[0]) {
+			if words = words[1:]; words[0] == "noglob" {
+				letters += "f"
+			} else if !listed(quiet, words[0]) {
 				c.cmd.Class = changes
 			}
+		}
+		if strings.Contains(letters, "f") {
+			c.shellOption("noglob", word[0] == '-', word[0] == '+')
 		}
 		if strings.Trim(letters, "euxvCET") != "" {
 			c.cmd.Class = changes
@@ -377,7 +395,14 @@ func (c *call) sourceFile() {
 	file := c.operands[0]
 	c.stemThrough(file)
 	if text, ok := c.contents(c.dir, file); ok {
+		before := c.st
+		if len(c.operands) > 1 {
+			c.setArguments(c.operands[1:])
+		}
 		out := c.code(text, only(c.st))
+		if len(c.operands) > 1 { // the old arguments come back, unless the file set others
+			out = out.union(out.each(func(st *state) *state { return st.restore(positional, before) }))
+		}
 		c.result = &out
 		return
 	}

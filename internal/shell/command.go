@@ -75,18 +75,18 @@ func (a *analyzer) simple(s *syntax.Stmt, x *syntax.CallExpr, first int) outcome
 	if !defined {
 		out = a.run(args, w)
 	}
-	kept := out
+	// Shell code that the command runs may make an assignment last, and sh does so itself.
+	mayLast := defined || len(x.Assigns) > 0 && listed(specialBuiltins, args[0])
 	for i, assign := range slices.Backward(x.Assigns) {
-		out = out.each(func(st *state) *state { return st.restore(assign.Name.Value, before[i]) })
-	}
-	if a.posix && listed(specialBuiltins, args[0]) {
-		return out.union(kept)
+		kept := out
+		if out = out.each(func(st *state) *state { return st.restore(assign.Name.Value, before[i]) }); mayLast {
+			out = out.union(kept)
+		}
 	}
 	return out
 }
 
-// specialBuiltins keep the assignments before them in sh, though not in bash.
-const specialBuiltins = ": . break continue eval exec return set shift times trap unset"
+const specialBuiltins = ": . break continue eval exec return set shift source times trap unset"
 
 func testsForEmpty(words []*syntax.Word) bool {
 	if len(words) < 3 || len(words) > 4 || len(words[0].Parts) != 1 {

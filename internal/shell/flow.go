@@ -223,7 +223,7 @@ func (a *analyzer) forClause(x *syntax.ForClause) outcome {
 			pass := func(in states) (again, done states) {
 				return a.stmts(x.Do, in.each(func(st *state) *state {
 					a.st = st
-					a.assign(loop.Name.Value, item)
+					a.assignFirst(loop.Name.Value, item)
 					return a.st
 				})).all(), in
 			}

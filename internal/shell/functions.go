@@ -72,16 +72,34 @@ func (a *analyzer) callFunction(fn *function, args []string) outcome {
 // frame begins the names of the bindings that mark the running function's local variables.
 func (a *analyzer) frame() string { return localPrefix + strconv.Itoa(a.calls) + " " }
 
-// localize makes a variable local to the running function. If empty is set, a new one starts without a value.
-func (a *analyzer) localize(name string, empty bool) {
+// localize makes a variable local to the running function. A new one starts without a value,
+// but if the caller goes on to give it one, only the other items of an array need to go.
+func (a *analyzer) localize(name string, given bool) {
+	old := a.st.get(name)
+	stale := !given || old != nil && len(old.values) > 1
 	switch mark := a.st.get(a.frame() + name); {
 	case mark == nil:
-		if a.bind(binding{name: a.frame() + name, outer: a.st}); empty {
+		if a.bind(binding{name: a.frame() + name, outer: a.st}); stale {
 			a.assign(name)
 		}
-	case mark.outer == nil && empty:
+	case mark.outer == nil && stale:
 		a.assign(name, unknownValue...)
 	}
+}
+
+// unshadow is for a change that reaches past a local variable to the one that it hides.
+// If there is such a one, it makes both unknown, and reports true.
+func (a *analyzer) unshadow(name string) (hidden bool) {
+	for _, b := range a.st.vars {
+		if strings.HasPrefix(b.name, localPrefix) && strings.HasSuffix(b.name, " "+name) {
+			a.bind(binding{name: b.name})
+			hidden = true
+		}
+	}
+	if hidden {
+		a.assign(name, unknownValue...)
+	}
+	return hidden
 }
 
 // dropLocals returns the state after the running function ends in st.

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -56,13 +57,17 @@ func (c *call) printf() {
 	}
 	text := format(c.operands[0], c.operands[1:])
 	if assigns {
-		c.assign(name, text)
+		c.assignFirst(name, text)
 	} else {
 		c.print(text)
 	}
 }
 
 func format(layout string, args []string) string {
+	several := func(arg string) bool { return strings.Contains(arg, effect.GapWords) }
+	if strings.Count(layout, "%") > 1 && slices.ContainsFunc(args, several) {
+		return effect.GapWords // which verb takes which word cannot be known
+	}
 	var b strings.Builder
 	for layout = withoutNULs(layout); b.Len() < maxLength; {
 		before := len(args)

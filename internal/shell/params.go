@@ -27,8 +27,7 @@ func (x *expansion) paramExp(p *syntax.ParamExp, escapable string) {
 		values = x.transform(p, values)
 	}
 	if x.split && !inQuotes && len(values) > 1 {
-		// The items are joined and split again, which makes empty fields where the separator is not blank.
-		each = strings.TrimSpace(x.joiner()) == ""
+		each = x.joiner() == "" // otherwise the items are joined and split again
 	}
 	if !each {
 		x.value(strings.Join(values, x.joiner()), inQuotes)

@@ -39,7 +39,7 @@ func (a *analyzer) newParser(src string) *parser {
 const carriageReturn = "\x1f"
 
 // bashisms mean something else, and no error, to a shell that lacks them.
-var bashisms = []string{"$'", `$"`, "$[", "{", "&>", "[[", "((", "+=", "]=", "declare", "let ", "printf -v", "shopt", "function", "select ", "pushd", "time "}
+var bashisms = []string{"$'", `$"`, "$[", "{", "&>", "[[", "((", "+=", "]=", "=~", "declare", "let ", "printf -v", "shopt", "function", "select ", "pushd", "time "}
 
 // script follows shell code. Statements before a syntax error count, as bash runs them.
 func (a *analyzer) script(src string, in states) outcome {

@@ -89,9 +89,19 @@ func (a *analyzer) assign(name string, values ...string) {
 	a.bind(b)
 }
 
+// withFirst returns the values of a variable once it is given one: an array keeps its other items.
+func (a *analyzer) withFirst(name, value string) []string {
+	if b := a.st.get(name); b != nil && len(b.values) > 1 {
+		return slices.Concat([]string{value}, b.values[1:])
+	}
+	return []string{value}
+}
+
+func (a *analyzer) assignFirst(name, value string) { a.assign(name, a.withFirst(name, value)...) }
+
 // export puts a variable into the environment of the programs that follow.
 func (a *analyzer) export(name, value string, risky bool) {
-	a.bind(binding{name: name, values: []string{loosen(value)}, exported: true, risky: risky})
+	a.bind(binding{name: name, values: a.withFirst(name, loosen(value)), exported: true, risky: risky})
 	if risky && listed(commandVariables, name) {
 		a.guessing(func() { a.code(value, only(&state{dir: a.st.dir})) })
 	}
@@ -130,9 +140,9 @@ func (a *analyzer) assignment(x *syntax.Assign) {
 	switch {
 	case len(old) == 0 || x.Index != nil:
 	case x.Array == nil && x.Append:
-		values = slices.Concat([]string{old[0] + values[0]}, old[1:])
+		values = a.withFirst(name, old[0]+values[0])
 	case x.Array == nil:
-		values = slices.Concat(values, old[1:])
+		values = a.withFirst(name, values[0])
 	case x.Append && !slices.ContainsFunc(x.Array.Elems, func(e *syntax.ArrayElem) bool { return e.Index != nil }):
 		values = slices.Concat(old, values)
 	}

@@ -124,7 +124,7 @@ func (x *expansion) word(parts []syntax.WordPart) {
 
 // tilde expands the beginning of a word, or of the value in NAME=value, and returns the rest.
 func (x *expansion) tilde(text string, alone bool) string {
-	if name, value, ok := strings.Cut(text, "=~"); ok && syntax.ValidName(name) {
+	if name, value, ok := strings.Cut(text, "=~"); ok && x.split && !x.dash && syntax.ValidName(name) {
 		x.quoted(name + "=")
 		text = "~" + value
 	}
@@ -259,7 +259,7 @@ func (x *expansion) value(text string, inQuotes bool) {
 	if !effect.Known(separators) {
 		text, separators = effect.GapWords, ""
 	}
-	for text != "" && !x.over {
+	for afterBlank := false; text != "" && !x.over; {
 		end := strings.IndexAny(text, separators)
 		if end < 0 {
 			end = len(text)
@@ -271,7 +271,13 @@ func (x *expansion) value(text string, inQuotes bool) {
 		if end == len(text) {
 			break
 		}
-		x.started = x.started || !strings.ContainsAny(text[end:end+1], " \t\n")
+		// Blanks around another separator belong to it.
+		blank := strings.ContainsAny(text[end:end+1], " \t\n")
+		if ended := x.started; blank {
+			afterBlank = afterBlank || ended
+		} else {
+			x.started, afterBlank = ended || !afterBlank, false
+		}
 		x.finish()
 		text = text[end+1:]
 	}
@@ -301,6 +307,9 @@ func (a *analyzer) matches(text, pattern string) []string {
 		return []string{effect.GapWords + "/" + text}
 	}
 	option := func(name string) bool { return a.st.get(optionPrefix+name) != nil }
+	if option("noglob") {
+		return []string{text}
+	}
 	g := &a.globber
 	g.Dots, g.Stars, g.Fold = option("dotglob") || a.st.get("GLOBIGNORE") != nil, option("globstar"), option("nocaseglob")
 	g.DotDot = a.posix
