@@ -132,6 +132,7 @@ func (a *analyzer) declaration(s *syntax.Stmt, x *syntax.DeclClause, first int) 
 	w := a.describe(s, first)
 	args := []string{x.Variant.Value}
 	var arrays []*syntax.Assign
+	var values [][]string // expanded before a local variable hides another
 	for _, arg := range x.Args {
 		switch {
 		case arg.Name == nil:
@@ -139,7 +140,7 @@ func (a *analyzer) declaration(s *syntax.Stmt, x *syntax.DeclClause, first int) 
 		case arg.Naked && arg.Index == nil:
 			args = append(args, arg.Name.Value)
 		case arg.Array != nil || arg.Index != nil || arg.Append:
-			args, arrays = append(args, arg.Name.Value), append(arrays, arg)
+			args, arrays, values = append(args, arg.Name.Value), append(arrays, arg), append(values, a.rightSide(arg))
 		case arg.Value == nil:
 			args = append(args, arg.Name.Value+"=")
 		default:
@@ -164,8 +165,8 @@ func (a *analyzer) declaration(s *syntax.Stmt, x *syntax.DeclClause, first int) 
 		a.assign(prefix.Name.Value, unknownValue...)
 		out = both(only(a.st))
 	}
-	for _, arg := range arrays {
-		if a.assignment(arg); slices.Contains(args, "-A") || arg.Append {
+	for i, arg := range arrays {
+		if a.store(arg, values[i]); slices.Contains(args, "-A") || arg.Append || slices.Contains(args, "-g") && a.unshadow(arg.Name.Value) {
 			a.assign(arg.Name.Value, unknownValue...)
 		}
 		out = both(only(a.st))
@@ -209,6 +210,9 @@ func (c *call) declare() {
 			}
 		case valued || !syntax.ValidName(variable):
 			c.assignFirst(variable, value)
+		}
+		if b := c.st.get(variable); b != nil && name == "export" && c.has("-n") {
+			c.bind(binding{name: variable, values: b.values})
 		}
 	}
 	// References, attributes and constants alter what later assignments do.

@@ -88,8 +88,11 @@ func (a *analyzer) localize(name string, given bool) {
 }
 
 // unshadow is for a change that reaches past a local variable to the one that it hides.
-// If there is such a one, it makes both unknown, and reports true.
+// If there may be one, it makes both unknown, and reports true.
 func (a *analyzer) unshadow(name string) (hidden bool) {
+	if b := a.st.get(name); b != nil && a.calls > 0 {
+		hidden = b.exported // as one that is set before the function's name is
+	}
 	for _, b := range a.st.vars {
 		if strings.HasPrefix(b.name, localPrefix) && strings.HasSuffix(b.name, " "+name) {
 			a.bind(binding{name: b.name})

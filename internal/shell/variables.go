@@ -118,19 +118,23 @@ func (a *analyzer) riskyVariables() (set []string) {
 }
 
 // assignment follows NAME=value, NAME+=value, NAME[i]=value and NAME=(…).
-func (a *analyzer) assignment(x *syntax.Assign) {
-	name := x.Name.Value
-	// The right side comes first, since expanding it can set the variable.
-	values := unknownValue
+func (a *analyzer) assignment(x *syntax.Assign) { a.store(x, a.rightSide(x)) }
+
+func (a *analyzer) rightSide(x *syntax.Assign) []string {
 	switch {
 	case x.Array != nil:
-		values = a.array(x.Array)
+		return a.array(x.Array)
 	case x.Index != nil:
 		a.arithmetic(x.Index)
 		a.expandValue(x.Value)
-	default:
-		values = []string{a.expandValue(x.Value)}
+		return unknownValue
 	}
+	return []string{a.expandValue(x.Value)}
+}
+
+// store reads the old value only now, since expanding the right side can set it.
+func (a *analyzer) store(x *syntax.Assign, values []string) {
+	name := x.Name.Value
 	var old []string
 	if b := a.st.get(name); b != nil {
 		old = b.values

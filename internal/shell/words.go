@@ -33,6 +33,8 @@ type expansion struct {
 	// text is the field so far, and pattern is the same with its quoted characters escaped.
 	text, pattern []byte
 	started, wild bool
+	// afterBlank is set if a blank has ended the last field, and nothing has come since.
+	afterBlank bool
 }
 
 // expandFields expands the words of a command.
@@ -113,6 +115,7 @@ func (a *analyzer) expandDocument(w *syntax.Word) string {
 }
 
 func (x *expansion) word(parts []syntax.WordPart) {
+	x.afterBlank = false
 	if len(parts) > 0 {
 		if lit, ok := parts[0].(*syntax.Lit); ok {
 			x.bare(x.tilde(lit.Value, len(parts) == 1))
@@ -224,7 +227,7 @@ func (x *expansion) add(text, pattern string) {
 	if x.hasReturns {
 		text, pattern = strings.ReplaceAll(text, carriageReturn, "\r"), strings.ReplaceAll(pattern, carriageReturn, "\r")
 	}
-	if x.spend(0, len(text)) {
+	if x.afterBlank = false; x.spend(0, len(text)) {
 		x.text, x.pattern, x.started = append(x.text, text...), append(x.pattern, pattern...), true
 	}
 }
@@ -259,7 +262,7 @@ func (x *expansion) value(text string, inQuotes bool) {
 	if !effect.Known(separators) {
 		text, separators = effect.GapWords, ""
 	}
-	for afterBlank := false; text != "" && !x.over; {
+	for text != "" && !x.over {
 		end := strings.IndexAny(text, separators)
 		if end < 0 {
 			end = len(text)
@@ -274,9 +277,9 @@ func (x *expansion) value(text string, inQuotes bool) {
 		// Blanks around another separator belong to it.
 		blank := strings.ContainsAny(text[end:end+1], " \t\n")
 		if ended := x.started; blank {
-			afterBlank = afterBlank || ended
+			x.afterBlank = x.afterBlank || ended
 		} else {
-			x.started, afterBlank = ended || !afterBlank, false
+			x.started, x.afterBlank = ended || !x.afterBlank, false
 		}
 		x.finish()
 		text = text[end+1:]

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"github.com/callgate/callgate/effect"
 )
 
@@ -76,7 +78,15 @@ func (c *call) envCommand() {
 	if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(word, "=") }) {
 		c.cmd.Class, c.cmd.Wraps = c.cmd.Class.And(observes), false
 	}
-	c.payload(words)
+	c.apart(func() {
+		empties := c.has("-i") || len(words) < len(c.operands)
+		for _, b := range c.st.vars {
+			if b.exported && syntax.ValidName(b.name) && (empties || slices.Contains(c.values("-u"), b.name)) {
+				c.bind(binding{name: b.name, exported: true})
+			}
+		}
+		c.payload(words)
+	})
 }
 
 func (c *call) sudo() {
