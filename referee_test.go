@@ -110,6 +110,29 @@ cd ‹dir›
 pushd ‹dir›; ‹simple›; popd
 echo ‹word› ‹word› | xargs ‹batch› ‹prog›
 echo ‹prog› | xargs -I% env % x
+‹feed› | xargs ‹batch› ‹prog› ‹word›
+‹feed› | xargs -I{} ‹prog› a{}b {}
+‹feed› | xargs -I{} sh -c 'p1 {}'
+‹feed› | xargs ‹batch› sh -c ‹'simple› _
+‹feed› | xargs ‹batch› env
+‹feed› | sh
+printf '%s\0' ‹prog› ‹word› | xargs -0 ‹prog›
+‹var›=$(printf '%s\0' ‹prog› ‹word›)
+‹feed› | bash -s ‹prog›
+‹feed› | { read ‹var›; read ‹var›; ‹simple›; }
+‹feed› | while read a b; do ‹simple›; done
+while IFS= read -r ‹var›; do ‹simple›; done < <(‹feed›)
+for ‹var› in $(‹feed›); do ‹simple›; done
+‹var›=$(‹feed›)
+eval "$(‹feed›)"
+sh <(‹feed›)
+‹feed› > >(sh); wait $!
+{ sh <&3; } 3<<< ‹'simple›
+(exec ‹prog› ‹word›)
+(exec < <(‹feed›); sh)
+(set -e; ‹set›; ‹test›; ‹simple›)
+find d1 -type f -execdir ‹prog› {} +
+find d1 f2 -exec sh -c ‹'simple› _ {} \;
 find . -name 'f1' -exec ‹prog› ‹word› \;`),
 		"‹simple› # ‹prog› \\\n‹simple›", "{ : <<EOF\n$( ‹simple› )\nEOF\n}", "{ bash <<'EOF'\n‹simple›\nEOF\n}", "‹prog› \\\n ‹word›"),
 	"simple": {"‹prog› ‹word›", "‹prog› ‹word› ‹word›", "‹var›=‹word› ‹prog› ‹word›", "‹wrap› ‹prog› ‹word›", "‹prog› ‹word› 2>/dev/null", "$a $b", `"$@"`, `"${l[@]}"`, "p1 $a $b *", "p1 x=~"},
@@ -245,11 +268,29 @@ printf -v ‹var› '%s-%s' ‹word›
 : $((c++))
 [[ ${c:=p2} ]]
 shopt -s nullglob dotglob`),
+	"feed": alternatives(`
+echo ‹prog› ‹word›
+echo -n ‹prog›
+echo -e 'p1\np2 x'
+echo "'p1' \"a b\""
+printf '%s\n' ‹prog› ‹word›
+printf '%s %s;' ‹prog› ‹word› ‹prog›
+printf %q ‹word›
+{ echo ‹prog›; ‹test› && echo ‹prog›; }
+{ echo -n p; echo 1 >&2; echo 2; }
+{ echo -n p; echo 1 > /dev/null; echo 2; }
+for i in 1 2; do echo p$i; done
+cat f1
+cat <<< ‹prog›
+echo ‹prog› | cat
+echo ‹prog› | cat - f1
+basename d1/p1.x .x
+find d1 -name f1`),
 	"var":   {"a", "b", "c"},
 	"test":  {"true", "false", "p1", "p2", "[ -f f1 ]", "[[ $a == p1 ]]", "cd ‹dir›"},
 	"jump":  {":", "break", "continue", "‹test› && break"},
 	"dir":   {"d1", "d1/..", "missing", "-"},
-	"batch": {"", "-n1", "-r"},
+	"batch": {"", "-n1", "-r", "-n2", "-L1", "-0", "-d,"},
 }
 
 // tools links the real programs into a folder that can be the whole PATH. It skips the test if one is missing.
@@ -301,7 +342,8 @@ func TestBashIsTheReferee(t *testing.T) {
 			t.Fatalf("%s\n%v", line, d)
 		}
 		marked := slices.ContainsFunc(effects, func(e effect.Effect) bool {
-			return e.Kind == effect.Code || e.Kind == effect.Limit || e.Kind == effect.Run && !effect.Known(e.Command.Name)
+			spliced := e.Kind == effect.Unknown && strings.Contains(e.Target, "becomes part of the code")
+			return spliced || e.Kind == effect.Code || e.Kind == effect.Limit || e.Kind == effect.Run && !effect.Known(e.Command.Name)
 		})
 		if lines++; marked {
 			unknown++

@@ -428,7 +428,8 @@ func (c *call) inShell() {
 func (c *call) exec() {
 	if len(c.operands) == 0 {
 		// The redirections last: later commands may read or print anything.
-		c.inputMoved, c.printed = true, true
+		c.inputMoves++
+		c.printed = true
 		c.print(effect.GapWords)
 		return
 	}

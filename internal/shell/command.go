@@ -104,9 +104,6 @@ func (a *analyzer) run(args []string, w written) outcome {
 	defer a.ascend()
 	c := &call{analyzer: a, dir: a.st.dir}
 	c.parse(args)
-	if a.inputMoved && a.stdin.kind == noInput {
-		a.stdin = piped(effect.GapWords)
-	}
 	cmd := &c.cmd
 	if w.text != "" {
 		a.seq++
@@ -386,7 +383,13 @@ func (c *call) shellCode(text string, args ...string) {
 		})
 		if len(args) > 0 {
 			c.bind(binding{name: scriptName, values: []string{loosen(args[0])}})
-			args = args[1:]
+			switch {
+			case len(args) == 1 && mayBeSeveral(args[0]): // the others are the arguments
+			case strings.Contains(args[0], effect.GapWords):
+				args = unknownValue
+			default:
+				args = args[1:]
+			}
 		}
 		c.setArguments(args)
 		return c.code(text, only(c.st))

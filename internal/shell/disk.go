@@ -21,8 +21,8 @@ type disk struct {
 	found         [][]foundSet
 	// oddDescriptors is set once a descriptor may stand for a file that was only opened to be read.
 	oddDescriptors bool
-	// inputMoved is set once exec may have replaced standard input.
-	inputMoved bool
+	// inputMoves counts the times that exec may have replaced standard input.
+	inputMoves int
 	// removes is set once a folder that exists now may be gone.
 	removes    bool
 	hasReturns bool

@@ -44,7 +44,7 @@ func (a *analyzer) stmt(s *syntax.Stmt, in states) (out outcome) {
 
 func (a *analyzer) stmtIn(s *syntax.Stmt, st *state) outcome {
 	a.st = st
-	stdin, stdout, first := a.stdin, a.out, len(a.effects)
+	stdin, stdout, first, moves := a.stdin, a.out, len(a.effects), a.inputMoves
 	file := a.redirections(s.Redirs)
 	var out outcome
 	if s.Background || s.Coprocess {
@@ -53,7 +53,9 @@ func (a *analyzer) stmtIn(s *syntax.Stmt, st *state) outcome {
 		out = a.command(s, first)
 	}
 	a.saveOutput(file)
-	a.stdin, a.out = stdin, stdout
+	if a.stdin, a.out = stdin, stdout; a.inputMoves != moves {
+		a.stdin = piped(effect.GapWords)
+	}
 	switch {
 	case s.Background || s.Coprocess:
 		return both(only(st))

@@ -35,12 +35,12 @@ func (c *call) echo() {
 	c.print(text + end)
 }
 
-// withoutNULs decodes escapes. A NUL separates names as a newline does.
+// withoutNULs decodes escapes. A NUL becomes a gap, since some readers split at it and others drop it.
 func withoutNULs(text string) string {
 	if !effect.Known(text) || strings.Contains(text, `\c`) {
 		return effect.GapWords
 	}
-	return strings.ReplaceAll(decodeEscapes(strings.ReplaceAll(text, `\01`, `\1`)), "\x00", "\n")
+	return strings.ReplaceAll(decodeEscapes(strings.ReplaceAll(text, `\01`, `\1`)), "\x00", effect.GapWords)
 }
 
 func (c *call) printf() {

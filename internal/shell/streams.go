@@ -121,7 +121,9 @@ func (a *analyzer) redirect(r *syntax.Redirect, fd, target string, file *redirec
 		if r.Op == syntax.DplIn {
 			a.feed(fd, piped(effect.GapWords))
 		} else if stdout || target == "1" {
-			a.print(effect.GapWords) // the streams are mixed or lost
+			if a.print(effect.GapWords); stdout { // the streams are mixed or lost
+				a.out = nil
+			}
 		}
 		return
 	}

@@ -239,7 +239,7 @@ func (c *call) afterDashes() {
 }
 
 // inputItems returns the arguments that xargs makes of its input.
-func (c *call) inputItems(lines bool) []string {
+func (c *call) inputItems(lines bool) (items []string) {
 	text := strings.TrimSuffix(c.stdin.text, "\n")
 	delimiter, delimited := c.value("-d")
 	switch {
@@ -247,14 +247,45 @@ func (c *call) inputItems(lines bool) []string {
 		return unknownValue
 	case isFound(text):
 		return []string{text}
-	case !effect.Known(text) || delimited && delimiter == "" || !delimited && strings.ContainsAny(text, `\'"`):
+	case !effect.Known(text) && (!lines || delimited || c.has("-0") || effect.Opaque(text)) || delimited && delimiter == "":
 		return unknownValue
+	case c.stdin.text == "":
+		return nil
+	case c.has("-0"): // known text holds no NUL
+		return []string{c.stdin.text}
 	case delimited:
-		return strings.Split(text, decodeEscapes(delimiter)[:1])
-	case lines || c.has("-0"):
-		return strings.FieldsFunc(strings.TrimLeft(text, " \t"), func(r rune) bool { return r == '\n' })
+		delimiter = decodeEscapes(delimiter)[:1]
+		return strings.Split(strings.TrimSuffix(c.stdin.text, delimiter), delimiter)
+	case strings.ContainsAny(text, `\'"`):
+		return unknownValue
+	case lines:
+		for line := range strings.SplitSeq(text, "\n") {
+			if line = strings.TrimLeft(line, " \t"); line != "" {
+				items = append(items, line)
+			}
+		}
+		if !effect.Known(text) { // a gap may hold further lines
+			items = append(items, effect.GapWords)
+		}
+		return items
 	}
-	return strings.Fields(text)
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || r == '\t' || r == '\n' })
+}
+
+// batches returns the lists of items that xargs may add to its command.
+func (c *call) batches(items []string) (all [][]string) {
+	count, counted := c.value("-n")
+	size, err := strconv.Atoi(count)
+	switch {
+	case len(items) < 2 || !counted && !c.has("-L", "-l", "-s", "-E"):
+		return [][]string{items}
+	case err == nil && size > 0 && !c.has("-L", "-l", "-s", "-E"):
+		return slices.Collect(slices.Chunk(items, size))
+	}
+	for _, item := range items { // a batch may begin and end anywhere
+		all = append(all, []string{item, effect.GapWords})
+	}
+	return append(all, items)
 }
 
 func (c *call) xargs() {
@@ -267,10 +298,6 @@ func (c *call) xargs() {
 		marker = "{}"
 	}
 	items := c.inputItems(replaces)
-	size := len(items)
-	if count, ok := c.value("-n"); ok {
-		size, _ = strconv.Atoi(count)
-	}
 	c.apart(func() {
 		c.stdin = input{}
 		c.branches++
@@ -279,22 +306,17 @@ func (c *call) xargs() {
 				c.payload(substituted(words, marker, item))
 			}
 		}
-		if !replaces && (size != len(items) || c.has("-L", "-l", "-s")) {
-			for batch := range slices.Chunk(items, max(1, min(size, len(items)-1))) {
+		if !replaces || len(items) == 0 || c.has("-n", "-L", "-l") { // the later option wins
+			for _, batch := range c.batches(items) {
 				c.payload(slices.Concat(words, batch))
 			}
-		}
-		if len(items) == 0 || !replaces && size == len(items) {
-			c.payload(slices.Concat(words, items))
 		}
 	})
 }
 
 // substituted puts an item in place of a marker, as one word.
 func substituted(words []string, marker, item string) []string {
-	if item == effect.GapWords {
-		item = effect.GapWord
-	}
+	item = strings.ReplaceAll(item, effect.GapWords, effect.GapWord)
 	out := make([]string, len(words))
 	for i, word := range words {
 		out[i] = strings.ReplaceAll(word, marker, item)
