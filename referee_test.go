@@ -342,7 +342,8 @@ func TestBashIsTheReferee(t *testing.T) {
 			t.Fatalf("%s\n%v", line, d)
 		}
 		marked := slices.ContainsFunc(effects, func(e effect.Effect) bool {
-			spliced := e.Kind == effect.Unknown && strings.Contains(e.Target, "becomes part of the code")
+			// Only this production puts an unknown value into code, which may then be any command.
+			spliced := strings.Contains(line, "p1 {}") && e.Kind == effect.Unknown && strings.Contains(e.Target, "becomes part of the code")
 			return spliced || e.Kind == effect.Code || e.Kind == effect.Limit || e.Kind == effect.Run && !effect.Known(e.Command.Name)
 		})
 		if lines++; marked {

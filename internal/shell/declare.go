@@ -72,11 +72,11 @@ func (c *call) declare() {
 		if c.calls > 0 && name != "export" && name != "readonly" && !c.has("-g") {
 			c.localize(variable, valued || exports)
 		}
-		if c.has("-g") && c.unshadow(variable) {
-			value = effect.GapWords
-		}
 		if strings.HasPrefix(value, "(") || c.has("-i", "-n") {
 			c.evaluated(value)
+			value = effect.GapWords
+		}
+		if c.has("-g") && c.unshadow(variable) {
 			value = effect.GapWords
 		}
 		switch {
@@ -96,7 +96,7 @@ func (c *call) declare() {
 			c.assignFirst(variable, value)
 		}
 		if b := c.st.get(variable); b != nil && name == "export" && c.has("-n") {
-			c.bind(binding{name: variable, values: b.values})
+			c.bind(binding{name: variable, values: b.values, risky: b.risky}) // the shell itself still goes by PATH
 		}
 	}
 	// References, attributes and constants alter what later assignments do.
@@ -142,7 +142,7 @@ func (c *call) readLine() {
 	ended := c.st
 	line := strings.TrimSuffix(c.stdin.text, "\n")
 	plain := line != "" && effect.Known(line) && !strings.ContainsAny(line, " \t\n\\") && !c.has("-d") && c.st.get("IFS") == nil
-	if len(c.operands) == 1 && !c.has("-u", "-n", "-N") && (isFound(line) || line == effect.GapNumber || plain) {
+	if len(c.operands) == 1 && !c.has("-a", "-u", "-n", "-N") && (isFound(line) || line == effect.GapNumber || plain) {
 		c.st = before
 		c.assignFirst(targets[0], line)
 	}
