@@ -151,6 +151,10 @@ func checkCommandRules(ctx context.Context, gate *callgate.Gate, args []string) 
 		}
 	}
 	d := commands.Check(ctx, callgate.Call{Tool: "Bash", Dir: localPlaces(".").Dir, Input: callgate.Input{"command": strings.Join(words, " ")}})
+	pastLimit := d.Step == callgate.StepFloor && d.Matched == "Bash" // the floor otherwise names a part of the line
+	if d.Step == callgate.StepError || pastLimit {
+		return errors.New("the command cannot be checked against the deny rules: " + d.Reason)
+	}
 	if d.Behavior != callgate.Deny || d.Rule == nil {
 		return nil
 	}
