@@ -1,11 +1,11 @@
 package sandbox
 
 import (
-	"cmp"
 	"io/fs"
 	"os"
 	"slices"
 	"strconv"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -131,17 +131,9 @@ func (p *Plan) holdsPlaces(dir string) bool {
 
 // tracked returns a test for whether git's index names a path. It reads the index only if it must.
 func (p *Plan) tracked() func(name string) bool {
-	var test func(string) bool
-	root := cmp.Or(paths.GitRoot(p.dirs[0]), "-")
-	return func(name string) bool {
-		if !paths.Within(root, name) {
-			return false
-		}
-		if test == nil {
-			test = paths.Tracked(root)
-		}
-		return test(name)
-	}
+	root := paths.GitRoot(p.dirs[0])
+	index := sync.OnceValue(func() func(string) bool { return paths.Tracked(root) })
+	return func(name string) bool { return root != "" && paths.Within(root, name) && index()(name) }
 }
 
 // entry returns the words that run [enter] before the command, where that is needed.

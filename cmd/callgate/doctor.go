@@ -104,14 +104,14 @@ func (c *checkup) settings(gate *callgate.Gate) {
 func (c *checkup) sandbox(gate *callgate.Gate) {
 	box := gate.SandboxSettings()
 	enabled, whole := box.Get("enabled"), sandbox.Check(gate, sandbox.Options{})
-	switch partial := sandbox.Check(gate, sandbox.Options{DeniesOnly: true}); {
+	switch {
 	case enabled.Value == "true" && whole != nil:
 		c.fault("run and exec stop every command: %v", whole)
 	case enabled.Value == "true":
 		c.say("run and exec confine commands, as %s says: see `callgate exec --dry-run`", shortPath(enabled.Position.String()))
 	case enabled.Value == "false":
 		c.say("in run only rules apply, as %s turns the sandbox off", shortPath(enabled.Position.String()))
-	case partial != nil:
+	case sandbox.Check(gate, sandbox.Options{DeniesOnly: true}) != nil:
 		c.say("in run only rules apply")
 	default:
 		c.say("run hides denied paths from Bash; sandbox.enabled would confine writes and the network too")

@@ -24,12 +24,10 @@ func ReadFile(name string, limit int64) ([]byte, error) {
 	case info.Size() > limit:
 		return nil, fmt.Errorf("it is larger than %d MiB", limit>>20)
 	}
-	// os.Open would start the network poller, which is a good part of the hook's time.
-	fd, err := syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	f, err := open(name)
 	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+		return nil, err
 	}
-	f := os.NewFile(uintptr(fd), name)
 	defer f.Close()
 	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
 	_, err = data.ReadFrom(io.LimitReader(f, limit))
@@ -44,11 +42,19 @@ func readSmall(name string, limit int64) []byte {
 
 // List returns a folder's entries, in no order.
 func List(dir string) ([]os.DirEntry, error) {
-	fd, err := syscall.Open(dir+"/.", syscall.O_RDONLY|syscall.O_CLOEXEC, 0) // "/." fails on a pipe, which would block
+	f, err := open(dir + "/.") // "/." fails on a pipe, which would block
 	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: dir, Err: err}
+		return nil, err
 	}
-	f := os.NewFile(uintptr(fd), dir)
 	defer f.Close()
 	return f.ReadDir(-1)
+}
+
+// open is os.Open without the network poller, whose start is a good part of the hook's time.
+func open(name string) (*os.File, error) {
+	fd, err := syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	return os.NewFile(uintptr(fd), name), nil
 }

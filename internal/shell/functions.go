@@ -91,7 +91,7 @@ func (a *analyzer) localize(name string, given bool) {
 // If there may be one, it makes both unknown, and reports true.
 func (a *analyzer) unshadow(name string) (hidden bool) {
 	if b := a.st.get(name); b != nil && a.calls > 0 {
-		hidden = b.exported // as one that is set before the function's name is
+		hidden = b.exported // "NAME=x f" hides one too, and is bound as an export
 	}
 	for _, b := range a.st.vars {
 		if strings.HasPrefix(b.name, localPrefix) && strings.HasSuffix(b.name, " "+name) {

@@ -46,10 +46,10 @@ func (c *call) inputItems(lines bool) (items []string) {
 func (c *call) batches(items []string) (all [][]string) {
 	count, counted := c.value("-n")
 	size, err := strconv.Atoi(count)
-	switch {
-	case len(items) < 2 || !counted && !c.has("-L", "-l", "-s", "-E"):
+	switch uneven := c.has("-L", "-l", "-s", "-E"); {
+	case len(items) < 2 || !counted && !uneven:
 		return [][]string{items}
-	case err == nil && size > 0 && !c.has("-L", "-l", "-s", "-E"):
+	case err == nil && size > 0 && !uneven:
 		return slices.Collect(slices.Chunk(items, size))
 	}
 	for _, item := range items { // a batch may begin and end anywhere
