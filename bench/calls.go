@@ -8,13 +8,15 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
+	"testing"
 	"time"
 
 	"github.com/callgate/callgate"
 )
 
 func pathRules(s *stage) {
-	header("Call, with rules of all kinds", "50 rules", "1,000", "10,000")
+	header("Call, with rules of all kinds", "50 rules", "1,000", "10,000", "Allocations at each size")
 	file := callgate.Input{"file_path": s.ws + "/src/components/button.ts"}
 	for _, c := range []struct {
 		label string
@@ -32,7 +34,11 @@ func pathRules(s *stage) {
 		for _, n := range sizes {
 			funcs = append(funcs, decides(s.gate(mixedRules(n)), c.call, c.want))
 		}
-		timedRow(c.label, funcs...)
+		cells, allocations := []string{c.label}, []string(nil)
+		for i, d := range medians(funcs...) {
+			cells, allocations = append(cells, show(d)), append(allocations, fmt.Sprint(testing.AllocsPerRun(100, funcs[i])))
+		}
+		row(append(cells, strings.Join(allocations, ", "))...)
 	}
 }
 
